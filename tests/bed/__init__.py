@@ -1,0 +1,1 @@
+"""The test bed: private networks, QEMU guests, and stock LNet in those guests."""
