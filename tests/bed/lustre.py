@@ -21,7 +21,7 @@ import pytest
 import yaml
 
 from .guest import Guest, Nic, module_options
-from .network import Argument, CommandError, Network, run
+from .network import Argument, Network, run
 
 _MODULE_FOLDERS = {
     "libcfs": "libcfs/libcfs",
@@ -170,10 +170,6 @@ class StockNode(Guest):
         assert not errors, "the kernel logged errors:\n" + "\n".join(errors)
 
     def _query(self, verb: str, arguments: str, timeout: float) -> Peer:
-        answer = self.lnetctl(f"{verb} {arguments}", timeout)
-        # lnetctl can report a failure and still exit with 0.
-        if not answer or not answer.get(verb):
-            raise CommandError(f"lnetctl {verb} {arguments} failed: {answer}")
-        (peer,) = answer[verb]
+        (peer,) = self.lnetctl(f"{verb} {arguments}", timeout)[verb]
         interfaces = peer.get("peer ni") or peer["peer_ni"]
         return Peer(peer["primary nid"], peer["Multi-Rail"], [ni["nid"] for ni in interfaces])
