@@ -1,0 +1,61 @@
+// What a node is made of. Load it from TOML, or fill it in by hand.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "railyard/nid.hpp"
+#include "railyard/status.hpp"
+
+namespace railyard {
+
+inline constexpr unsigned max_partitions = 128;
+inline constexpr unsigned max_nids_per_node = 199;
+
+enum class DriverKind : std::uint8_t { dpdk, socket };
+
+struct InterfaceConfig {
+  std::string device{};  ///< A kernel interface or, for `dpdk`, a device with its arguments.
+  Nid nid{};             ///< Its address, on its net.
+  unsigned prefix_length = 0;
+  std::optional<std::uint32_t> gateway{};  ///< `dpdk`: the IPv4 router to other subnets.
+  std::optional<unsigned> mtu{};           ///< `dpdk`: a limit below what the port can do.
+};
+
+struct NetConfig {
+  Net net{};
+  DriverKind driver = DriverKind::socket;
+  std::vector<InterfaceConfig> interfaces{};
+  std::optional<unsigned> peer_credits{};  ///< Transfers in flight per rail. Unset: as many as fit.
+};
+
+struct PeerConfig {
+  std::vector<Nid> nids{};  ///< The first is the primary.
+};
+
+struct Config {
+  std::filesystem::path control{};  ///< The control socket. Empty means the default place.
+  bool selftest = false;            ///< Answer `railctl bench`.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);  ///< Deadline of a put or get.
+
+  std::vector<unsigned> cores{};  ///< One partition on each. Empty means one, on a free core.
+  bool spin = false;              ///< Never sleep, even when idle.
+
+  std::vector<NetConfig> nets{};
+  std::vector<PeerConfig> peers{};
+
+  /// Reads and validates files that together describe one node. An error has file, line and cause.
+  static Result<Config> load(std::span<const std::filesystem::path> files);
+  static Result<Config> load(const std::filesystem::path& file) { return load({&file, 1}); }
+
+  /// The same for TOML text.
+  static Result<Config> parse(std::string_view toml);
+};
+
+}  // namespace railyard

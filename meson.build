@@ -1,0 +1,24 @@
+project(
+  'railyard',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments(
+    '-Wshadow',
+    '-Wno-missing-field-initializers',
+    '-Wno-stringop-overflow',  # false alarms from gcc 12 inside fmt 9
+  ),
+  language: 'cpp',
+)
+
+# One library for each layer, from the bottom up.
+subdir('src/base')
+subdir('src/cpt')
+
+subdir('tests')

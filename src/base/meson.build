@@ -1,0 +1,13 @@
+base_headers = declare_dependency(
+  include_directories: include_directories('..', '../../include'),
+  dependencies: dependency('fmt'),
+)
+
+base_dep = declare_dependency(
+  link_with: static_library(
+    'base',
+    files('log.cpp', 'names.cpp', 'nid.cpp'),
+    dependencies: [base_headers, dependency('spdlog')],
+  ),
+  dependencies: base_headers,
+)
