@@ -20,5 +20,16 @@ add_project_arguments(
 # One library for each layer, from the bottom up.
 subdir('src/base')
 subdir('src/cpt')
+subdir('src/control')
+
+# The programs are declared here so that they land at the top of the build folder.
+subdir('tools')
+railctl = executable('railctl', railctl_sources, dependencies: tools_dep, install: true)
+railyard = executable(
+  'railyard',
+  railyard_sources,
+  dependencies: [tools_dep, get_variable('railyard_dep', disabler())],
+  install: true,
+)
 
 subdir('tests')

@@ -1,0 +1,139 @@
+#include "control/server.hpp"
+
+#include <nlohmann/json.hpp>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <future>
+#include <vector>
+
+#include "base/error.hpp"
+#include "control/commands.hpp"
+
+namespace railyard::control {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A client that has gone has no use for the answer, so a failure to send needs no handling.
+void reply(Connection& connection, Result<Json> answer) {
+  const Json message =
+      answer ? Json{{"result", std::move(*answer)}} : Json{{"error", answer.error().message}};
+  std::ignore = connection.send(message, deadline_in(transfer_time));
+}
+
+Result<Json> run_in(cpt::ControlPlane& control_plane, const Command& command,
+                    const Request& request) {
+  const auto result = std::make_shared<std::promise<Result<Json>>>();
+  auto awaited = result->get_future();
+  control_plane.submit([&, result] { result->set_value(command.run(request)); });
+  return awaited.get();
+}
+
+}  // namespace
+
+// One client, with a thread that does the waiting on its behalf.
+struct Server::Session {
+  explicit Session(Connection accepted) : connection(std::move(accepted)) {}
+
+  void stop() {
+    thread.request_stop();
+    connection.shut_down();
+  }
+
+  bool is_stopping() const { return thread.get_stop_token().stop_requested(); }
+
+  Connection connection;
+  std::atomic<bool> finished = false;
+  std::jthread thread;
+};
+
+Result<std::unique_ptr<Server>> Server::start(Node& node, const std::filesystem::path& configured,
+                                              cpt::ControlPlane& control_plane) {
+  Result<Listener> listener = Listener::open(configured);
+  if (!listener) return failure(listener);
+  Descriptor stop_event(eventfd(0, EFD_CLOEXEC));
+  if (!stop_event) return failure("cannot serve the control socket: {}", errno_text());
+  return std::unique_ptr<Server>(
+      new Server(node, control_plane, std::move(*listener), std::move(stop_event)));
+}
+
+Server::Server(Node& node, cpt::ControlPlane& control_plane, Listener listener,
+               Descriptor stop_event)
+    : node_(node),
+      control_plane_(control_plane),
+      listener_(std::move(listener)),
+      stop_event_(std::move(stop_event)) {
+  control_plane.run_apart([this] { watcher_ = std::thread(&Server::watch, this); });
+}
+
+Server::~Server() {
+  eventfd_write(stop_event_.get(), 1);
+  watcher_.join();
+  // All are told before any is waited for, so that they end side by side.
+  for (Session& session : sessions_) session.stop();
+}
+
+// Admits clients, and stops the command of any that hangs up.
+void Server::watch() {
+  for (;;) {
+    std::vector<pollfd> watched{{stop_event_.get(), POLLIN, 0},
+                                {listener_.descriptor(), POLLIN, 0}};
+    for (const Session& session : sessions_) {
+      watched.push_back({session.is_stopping() ? -1 : session.connection.descriptor(), 0, 0});
+    }
+    poll(watched.data(), watched.size(), -1);
+    if (watched[0].revents != 0) return;
+
+    auto hangup = watched.begin() + 2;
+    for (Session& session : sessions_) {
+      if ((hangup++)->revents != 0) session.stop();
+    }
+    sessions_.remove_if([](const Session& session) { return session.finished.load(); });
+    if (watched[1].revents != 0) admit();
+  }
+}
+
+void Server::admit() {
+  std::optional<Connection> connection = listener_.accept();
+  if (!connection) {
+    std::this_thread::sleep_for(10ms);  // Out of descriptors, so poll would return at once.
+    return;
+  }
+  if (sessions_.size() == max_clients) {
+    reply(*connection, failure("the node is busy with {} other requests", max_clients));
+    return;
+  }
+
+  Session& session = sessions_.emplace_back(std::move(*connection));
+  try {
+    session.thread = std::jthread([this, &session](const std::stop_token& stop) {
+      reply(session.connection, answer(session.connection, stop));
+      session.finished = true;
+      session.connection.shut_down();  // Wakes the watcher, too.
+    });
+  } catch (const std::system_error& error) {
+    reply(session.connection, failure("the node cannot start a thread: {}", error.what()));
+    sessions_.pop_back();
+  }
+}
+
+Result<Json> Server::answer(Connection& connection, const std::stop_token& stop) {
+  Result<Json> message = connection.receive(max_request_size, deadline_in(transfer_time));
+  if (!message) return failure("bad request: {}", message.error().message);
+  message->emplace("command", nullptr);
+  message->emplace("arguments", Json::object());
+  const Json& name = message->at("command");
+  const Json& arguments = message->at("arguments");
+  if (!name.is_string() || !arguments.is_object()) {
+    return failure("bad request: 'command' must be a string, and 'arguments' an object");
+  }
+
+  const Command* command = find_command(name.get<std::string>());
+  if (command == nullptr) return failure("unknown command '{}'", name.get<std::string>());
+  const Request request{node_, arguments, stop};
+  return command->is_long ? command->run(request) : run_in(control_plane_, *command, request);
+}
+
+}  // namespace railyard::control
