@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/eventfd.h>
 
 #include <atomic>
@@ -77,6 +78,7 @@ Server::~Server() {
 
 // Admits clients, and stops the command of any that hangs up.
 void Server::watch() {
+  pthread_setname_np(pthread_self(), "ry-control");  // The sessions inherit it.
   for (;;) {
     std::vector<pollfd> watched{{stop_event_.get(), POLLIN, 0},
                                 {listener_.descriptor(), POLLIN, 0}};
