@@ -20,6 +20,7 @@ add_project_arguments(
 # One library for each layer, from the bottom up.
 subdir('src/base')
 subdir('src/cpt')
+subdir('src/config')
 subdir('src/control')
 
 # The programs are declared here so that they land at the top of the build folder.

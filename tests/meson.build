@@ -1,7 +1,16 @@
 gtest_dep = [dependency('gtest', main: true), dependency('gmock')]
 
+example_configs_dep = declare_dependency(
+  compile_args: '-DRAILYARD_EXAMPLE_CONFIGS="@0@"'.format(meson.project_source_root() / 'config'),
+)
+
 # One test program for each layer, named after its folder under unit/.
-unit_tests = {}
+unit_tests = {
+  'config': {
+    'sources': files('unit/config/config_test.cpp'),
+    'dependencies': [config_dep, example_configs_dep],
+  },
+}
 
 foreach layer, test_program : unit_tests
   test(

@@ -33,6 +33,7 @@ struct NetConfig {
   DriverKind driver = DriverKind::socket;
   std::vector<InterfaceConfig> interfaces{};
   std::optional<unsigned> peer_credits{};  ///< Transfers in flight per rail. Unset: as many as fit.
+  std::optional<unsigned> conns_per_peer{};  ///< `socket`: bulk connections each way, per rail.
 };
 
 struct PeerConfig {
@@ -43,6 +44,8 @@ struct Config {
   std::filesystem::path control{};  ///< The control socket. Empty means the default place.
   bool selftest = false;            ///< Answer `railctl bench`.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);  ///< Deadline of a put or get.
+  std::uint16_t port = 988;  ///< `socket`: the TCP port that this node and its peers listen on.
+  bool discovery = true;     ///< Learn the other NIDs of a peer from the peer itself.
 
   std::vector<unsigned> cores{};  ///< One partition on each. Empty means one, on a free core.
   bool spin = false;              ///< Never sleep, even when idle.

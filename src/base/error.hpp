@@ -1,7 +1,7 @@
 // Making an Error, and formatting the types that appear in one.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <string>

@@ -6,7 +6,7 @@ base_headers = declare_dependency(
 base_dep = declare_dependency(
   link_with: static_library(
     'base',
-    files('log.cpp', 'names.cpp', 'nid.cpp'),
+    files('log.cpp', 'names.cpp', 'nid.cpp', 'ranges.cpp'),
     dependencies: [base_headers, dependency('spdlog')],
   ),
   dependencies: base_headers,

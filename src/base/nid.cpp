@@ -3,11 +3,11 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/number.hpp"
 
 namespace railyard {
 namespace {
@@ -35,14 +35,6 @@ constexpr std::array net_kinds = {
 const NetKind* kind_of(NetType type) {
   const auto* kind = std::ranges::find(net_kinds, type, &NetKind::type);
   return kind == net_kinds.end() ? nullptr : kind;
-}
-
-template <class T>
-std::optional<T> parse_number(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || end != text.end()) return std::nullopt;
-  return value;
 }
 
 std::optional<Nid> parse_address(Net net, const std::string& text) {
