@@ -21,6 +21,7 @@ add_project_arguments(
 subdir('src/base')
 subdir('src/cpt')
 subdir('src/config')
+subdir('src/selftest')
 subdir('src/control')
 
 # The programs are declared here so that they land at the top of the build folder.

@@ -6,6 +6,14 @@ example_configs_dep = declare_dependency(
 
 # One test program for each layer, named after its folder under unit/.
 unit_tests = {
+  'selftest': {
+    'sources': files(
+      'unit/selftest/histogram_test.cpp',
+      'unit/selftest/protocol_test.cpp',
+      'unit/selftest/verifier_test.cpp',
+    ),
+    'dependencies': selftest_dep,
+  },
   'config': {
     'sources': files('unit/config/config_test.cpp'),
     'dependencies': [config_dep, example_configs_dep],

@@ -80,6 +80,7 @@ Json to_json(const selftest::BenchResult& result) {
           {"failed", result.failed},
           {"failures", result.failures},
           {"rails", std::move(rails)},
+          {"peer_lost", result.peer_lost},
           {"passed", result.passed()}};
 }
 

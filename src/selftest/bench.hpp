@@ -58,13 +58,20 @@ struct BenchResult {
   std::map<std::string, std::uint64_t> failures{};  ///< `failed`, by the name of the Status.
   std::vector<BenchRail> rails{};
 
+  /// The peer restarted, or gave no final counts. Its last deliveries may be missing, so `lost` is
+  /// not known and reads 0.
+  bool peer_lost = false;
+
   bool passed() const {
-    return delivered != 0 && duplicates == 0 && corrupt == 0 && lost == 0 && failed == 0;
+    return delivered != 0 && duplicates == 0 && corrupt == 0 && lost == 0 && failed == 0 &&
+           !peer_lost;
   }
 };
 
-/// Runs one test against the node at `options.to`, and blocks until it is over: `seconds`, or until
-/// `stop`, and then at most one `timeout` and a few seconds more. Do not call it from a poll loop.
+/// Runs one test against the node at `options.to`, and blocks until it is over: `seconds`, and then
+/// at most one `timeout` and a few seconds more. `stop` ends it within about a second. Do not call
+/// it from a poll loop.
+///
 /// An error means that the test did not start: the options are wrong, or the peer does not serve.
 Result<BenchResult> run_bench(Node& node, const BenchOptions& options,
                               const std::stop_token& stop = {});

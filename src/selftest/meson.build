@@ -1,0 +1,18 @@
+selftest_dep = declare_dependency(
+  link_with: static_library(
+    'selftest',
+    files(
+      'bench.cpp',
+      'client.cpp',
+      'histogram.cpp',
+      'protocol.cpp',
+      'server.cpp',
+      'session.cpp',
+      'slot_traffic.cpp',
+      'stream_traffic.cpp',
+      'verifier.cpp',
+    ),
+    dependencies: base_dep,
+  ),
+  dependencies: base_dep,
+)
