@@ -57,15 +57,17 @@ Result<Json> Client::call(std::string_view command, const Json& arguments,
 
   // A node that refuses a request may not read it, so only the answer tells what happened.
   std::ignore = connection->send({{"command", command}, {"arguments", arguments}}, deadline);
-  Result<Json> answer = connection->receive(max_answer_size, deadline);
-  if (!answer) {
-    return failure("no answer from the node at {}: {}", path.native(), answer.error().message);
+  const Result<std::string> line = connection->receive(max_answer_size, deadline);
+  if (!line) {
+    return failure("no answer from the node at {}: {}", path.native(), line.error().message);
   }
 
-  if (answer->contains("result")) return std::move(answer->at("result"));
-  const Json& error = (*answer)["error"];
-  if (!error.is_string()) return failure("{} is not the socket of a Railyard node", path.native());
-  return failure("{}", error.get<std::string>());
+  Json answer = Json::parse(*line, nullptr, /*allow_exceptions=*/false);
+  if (answer.contains("result")) return std::move(answer.at("result"));
+  if (answer.contains("error") && answer.at("error").is_string()) {
+    return failure("{}", answer.at("error").get<std::string>());
+  }
+  return failure("{} is not the socket of a Railyard node", path.native());
 }
 
 }  // namespace railyard::control

@@ -47,19 +47,11 @@ Result<> Connection::send(const Json& message, Deadline deadline) {
   return {};
 }
 
-Result<Json> Connection::receive(std::size_t max_size, Deadline deadline) {
-  const Result<std::string> line = receive_line(max_size, deadline);
-  if (!line) return failure(line);
-  Json message = Json::parse(*line, nullptr, /*allow_exceptions=*/false);
-  if (!message.is_object()) return failure("not a JSON object");
-  return message;
-}
-
 void Connection::shut_down() {
   shutdown(socket_.get(), SHUT_RDWR);
 }
 
-Result<std::string> Connection::receive_line(std::size_t max_size, Deadline deadline) {
+Result<std::string> Connection::receive(std::size_t max_size, Deadline deadline) {
   std::string line;
   std::array<char, 16384> buffer{};
   for (bool ended = false; !ended;) {

@@ -37,8 +37,8 @@ class Connection {
 
   Result<> send(const Json& message, Deadline deadline);
 
-  /// Reads a JSON object that ends at a newline, or at the end of the stream.
-  Result<Json> receive(std::size_t max_size, Deadline deadline);
+  /// Reads up to a newline, or the end of the stream.
+  Result<std::string> receive(std::size_t max_size, Deadline deadline);
 
   /// Any thread. Ends a send or a receive that is under way, and tells the other side.
   void shut_down();
@@ -46,7 +46,6 @@ class Connection {
   int descriptor() const { return socket_.get(); }
 
  private:
-  Result<std::string> receive_line(std::size_t max_size, Deadline deadline);
   Result<> wait_for(short events, Deadline deadline) const;
 
   Descriptor socket_;

@@ -17,6 +17,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// Copying a JSON value takes stack in proportion to its depth.
+constexpr int max_request_depth = 32;
+
+Result<Json> parse_request(const std::string& line) {
+  bool too_deep = false;
+  const auto keep = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    too_deep = too_deep || depth > max_request_depth;
+    return !too_deep;
+  };
+  Json message = Json::parse(line, keep, /*allow_exceptions=*/false);
+  if (too_deep) return failure("nested deeper than {} levels", max_request_depth);
+  if (!message.is_object()) return failure("not a JSON object");
+
+  message.emplace("arguments", Json::object());
+  if (!message["command"].is_string() || !message["arguments"].is_object()) {
+    return failure("'command' must be a string, and 'arguments' an object");
+  }
+  return message;
+}
+
 // A client that has gone has no use for the answer, so a failure to send needs no handling.
 void reply(Connection& connection, Result<Json> answer) {
   const Json message =
@@ -122,19 +142,14 @@ void Server::admit() {
 }
 
 Result<Json> Server::answer(Connection& connection, const std::stop_token& stop) {
-  Result<Json> message = connection.receive(max_request_size, deadline_in(transfer_time));
+  const Result<Json> message =
+      connection.receive(max_request_size, deadline_in(transfer_time)).and_then(parse_request);
   if (!message) return failure("bad request: {}", message.error().message);
-  message->emplace("command", nullptr);
-  message->emplace("arguments", Json::object());
-  const Json& name = message->at("command");
-  const Json& arguments = message->at("arguments");
-  if (!name.is_string() || !arguments.is_object()) {
-    return failure("bad request: 'command' must be a string, and 'arguments' an object");
-  }
 
-  const Command* command = find_command(name.get<std::string>());
-  if (command == nullptr) return failure("unknown command '{}'", name.get<std::string>());
-  const Request request{node_, arguments, stop};
+  const std::string name = message->at("command");
+  const Command* command = find_command(name);
+  if (command == nullptr) return failure("unknown command '{}'", name);
+  const Request request{node_, message->at("arguments"), stop};
   return command->is_long ? command->run(request) : run_in(control_plane_, *command, request);
 }
 
