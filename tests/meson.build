@@ -18,6 +18,7 @@ unit_tests = {
     'sources': files('unit/config/config_test.cpp'),
     'dependencies': [config_dep, example_configs_dep],
   },
+  'tools': {'sources': files('unit/tools/output_test.cpp'), 'dependencies': tools_dep},
 }
 
 foreach layer, test_program : unit_tests

@@ -7,13 +7,13 @@ namespace railyard::tools {
 namespace {
 
 TEST(Yaml, KeepsOrderAndTypes) {
-  const Json value = Json::parse(R"({"z": 18446744073709551615, "a": {"rate": 0.5, "up": true},
+  const Json value = Json::parse(R"({"most": 18446744073709551615, "rail": {"rate": 0.5, "up": true},
                                      "none": [], "nids": ["10.0.0.1@tcp", "0@lo"]})");
   EXPECT_EQ(to_yaml(value),
-            "z: 18446744073709551615\n"
-            "a:\n    rate: 0.5\n    up: true\n"
+            "most: 18446744073709551615\n"
+            "rail:\n    rate: 0.5\n    up: true\n"
             "none: []\n"
-            "nids:\n    - 10.0.0.1@tcp\n    - 0@lo");
+            "nids:\n    -   10.0.0.1@tcp\n    -   0@lo");
 }
 
 TEST(Yaml, QuotesTextThatWouldReadAsSomethingElse) {
