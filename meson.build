@@ -22,6 +22,7 @@ subdir('src/base')
 subdir('src/cpt')
 subdir('src/config')
 subdir('src/selftest')
+subdir('src/pmd/ethdev/dpdk')
 subdir('src/control')
 
 # The programs are declared here so that they land at the top of the build folder.

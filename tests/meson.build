@@ -19,6 +19,14 @@ unit_tests = {
     'dependencies': [config_dep, example_configs_dep],
   },
   'tools': {'sources': files('unit/tools/output_test.cpp'), 'dependencies': tools_dep},
+  'dpdk': {
+    'sources': files(
+      'unit/dpdk/device_test.cpp',
+      'unit/dpdk/dma_fence_test.cpp',
+      'unit/dpdk/wire_test.cpp',
+    ),
+    'dependencies': [dpdk_dep, rte_dep],
+  },
 }
 
 foreach layer, test_program : unit_tests

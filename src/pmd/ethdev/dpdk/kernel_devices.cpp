@@ -1,0 +1,197 @@
+// af_packet and af_xdp: ports on an interface that stays with the kernel.
+#include <linux/ethtool.h>
+#include <linux/if_packet.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <rte_ethdev.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "pmd/ethdev/dpdk/device.hpp"
+
+namespace railyard::ethdev {
+namespace {
+
+constexpr unsigned most_queues = 128;
+
+struct KernelInterface {
+  static Result<KernelInterface> of(const DeviceSpec& spec) {
+    const auto name = spec.find("iface");
+    if (!name) return failure("it names no kernel interface; add iface=NAME");
+    const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    ifreq request{};
+    name->copy(request.ifr_name, IFNAMSIZ - 1);
+    if (name->size() >= IFNAMSIZ || ioctl(any.get(), SIOCGIFMTU, &request) != 0) {
+      return failure("there is no interface '{}'; `ip link` lists them", *name);
+    }
+    const auto mtu = static_cast<unsigned>(request.ifr_mtu);
+
+    ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
+    request.ifr_data = reinterpret_cast<char*>(&channels);
+    ioctl(any.get(), SIOCETHTOOL, &request);  // a driver that does not answer has one
+    return KernelInterface{mtu, std::max(1U, channels.combined_count)};
+  }
+
+  unsigned mtu;
+  unsigned channels;
+};
+
+std::set<int> packet_sockets() {
+  std::set<int> sockets;
+  std::error_code none;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", none)) {
+    const int fd = std::stoi(entry.path().filename());
+    sockaddr_ll address{};
+    socklen_t size = sizeof address;
+    getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size);
+    if (address.sll_family == AF_PACKET) sockets.insert(fd);
+  }
+  return sockets;
+}
+
+// Returns the size that the kernel granted, which is less without CAP_NET_ADMIN.
+int enlarge_send_buffer(int socket) {
+  int bytes = 2 << 20;
+  socklen_t size = sizeof bytes;
+  if (setsockopt(socket, SOL_SOCKET, SO_SNDBUFFORCE, &bytes, size) != 0) {
+    setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &bytes, size);
+  }
+  getsockopt(socket, SOL_SOCKET, SO_SNDBUF, &bytes, &size);
+  return bytes;
+}
+
+class AfPacketDevice final : public Device {
+  static constexpr unsigned slot_overhead = 96;  // the kernel's header, and padding
+  static constexpr unsigned largest_slot = 32768;
+  static constexpr unsigned ring_bytes = 8 << 20;
+
+  Result<> attach(DeviceSpec spec) override {
+    const auto interface =
+        spec.allow_only({"iface", "qpairs", "blocksz", "framesz", "framecnt", "qdisc_bypass"})
+            .and_then([&] { return KernelInterface::of(spec); });
+    if (!interface) return failure(interface);
+    if (auto sized = size_rings(spec, interface->mtu); !sized) return sized;
+    spec.set_default("qdisc_bypass", "0");
+
+    // The driver does not show its sockets. It opens one for each queue, in order.
+    const std::set<int> before = packet_sockets();
+    if (auto probed = probe(spec); !probed) return probed;
+    std::ranges::set_difference(packet_sockets(), before, std::back_inserter(sockets_));
+    if (sockets_.size() != profile_.queues) return failure("cannot find its sockets; mount /proc");
+    return {};
+  }
+
+  Result<> size_rings(DeviceSpec& spec, unsigned mtu) {
+    const unsigned frame = ethernet_header_size + std::min(mtu, config_.mtu.value_or(mtu));
+    const auto slot = spec.number(
+        "framesz", std::clamp(std::bit_ceil(frame + slot_overhead), 2048U, largest_slot), 2048,
+        largest_slot);
+    if (!slot) return failure(slot);
+    const auto block = spec.number("blocksz", std::max<unsigned>(*slot, getpagesize()), *slot, ~0U);
+    if (!block) return failure(block);
+    if (*block % *slot != 0) return failure("blocksz must be a multiple of framesz");
+    const auto slots = spec.number("framecnt", std::min(2048U, ring_bytes / *slot), 32, 32768);
+    if (!slots) return failure(slots);
+    const auto queues = spec.number("qpairs", std::min(partitions_, 8U), 1, most_queues);
+    if (!queues) return failure(queues);
+
+    profile_ = {.queues = *queues,
+                .depth = *slots,
+                .max_frame = std::min(frame, *slot - slot_overhead),
+                .buffer_size = *slot,  // the driver copies a whole slot without checking
+                .borrowing = Borrowing::by_copy};
+    return {};
+  }
+
+  Result<> start() override {
+    for (unsigned index = 0; index < profile_.queues; ++index) {
+      queue(index).socket = sockets_[index];
+      // poll(2) reports a socket as writable while less than half of its buffer is in use.
+      queue(index).socket_limit = enlarge_send_buffer(sockets_[index]) / 2 - 1;
+    }
+    return Device::start();
+  }
+
+  std::uint64_t count_missed() override {
+    for (const int socket : sockets_) {
+      tpacket_stats since_last{};
+      socklen_t size = sizeof since_last;
+      getsockopt(socket, SOL_PACKET, PACKET_STATISTICS, &since_last, &size);
+      missed_ += since_last.tp_drops;
+    }
+    return missed_;
+  }
+
+  std::string_view advice() const override {
+    return "af_packet needs root, or CAP_NET_RAW and CAP_IPC_LOCK";
+  }
+
+  std::vector<int> sockets_;
+  std::uint64_t missed_ = 0;
+};
+
+class AfXdpDevice final : public Device {
+  static constexpr unsigned ring_depth = 2048;  // the driver's fill and completion rings are fixed
+
+  Result<> attach(DeviceSpec spec) override {
+    const auto interface = KernelInterface::of(spec);
+    if (!interface) return failure(interface);
+    // A socket gets only the frames of its own channel, so take them all.
+    const auto queues = spec.number(
+        "queue_count", spec.find("start_queue") ? 1 : interface->channels, 1, most_queues);
+    if (!queues) return failure(queues);
+    // Without busy polling, an empty receive may sleep for a second.
+    if (const auto budget = spec.number("busy_budget", 64, 1, 65535); !budget) {
+      return failure(budget);
+    }
+    setenv("LIBXDP_OBJECT_PATH", RAILYARD_XDP_OBJECT_PATH, /*replace=*/0);
+    if (auto probed = probe(spec); !probed) return probed;
+
+    rte_eth_dev_info info{};
+    rte_eth_dev_info_get(id(), &info);
+    profile_ = {
+        .queues = *queues,
+        .depth = ring_depth,
+        .max_frame = ethernet_header_size + std::min<unsigned>(interface->mtu, info.max_mtu),
+        .holds_mbufs = true};
+    return {};
+  }
+
+  // A queue sends without a copy only from the pool that it receives into.
+  Result<> make_pools() override {
+    const unsigned in_port = 3 * ring_depth;  // to fill, to send, and sent
+    const unsigned handed_off = partitions_ > 1 ? ring_depth : 0;
+    const unsigned in_threads = (partitions_ + 1) * (mbufs_cached + tx_handoff_frames);
+    for (Queue& queue : queues_) {
+      const auto pool = make_page_pool(in_port + handed_off + in_threads, SOCKET_ID_ANY);
+      if (!pool) return failure(pool);
+      queue.rx_pool = queue.tx_pool = *pool;
+    }
+    return {};
+  }
+
+  std::string_view advice() const override {
+    return "af_xdp needs root, an interface that no other XDP socket uses, and an MTU that XDP "
+           "allows (about 3500 at most)";
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_af_packet_device() {
+  return std::make_unique<AfPacketDevice>();
+}
+
+std::unique_ptr<Device> make_af_xdp_device() {
+  return std::make_unique<AfXdpDevice>();
+}
+
+}  // namespace railyard::ethdev

@@ -1,0 +1,31 @@
+# DPDK's own headers, for the tests that look inside this library.
+rte_dep = [
+  dependency('libdpdk', include_type: 'system'),
+  cpp.find_library('rte_net_ring'),
+]
+xdp_object_path = dependency('libxdp').get_variable('libdir') / 'bpf'
+
+dpdk_dep = declare_dependency(
+  link_with: static_library(
+    'dpdk',
+    files(
+      'device.cpp',
+      'device_spec.cpp',
+      'eal.cpp',
+      'gate.cpp',
+      'kernel_devices.cpp',
+      'mbuf_pool.cpp',
+      'memif_device.cpp',
+      'memif_relay.cpp',
+      'nic_device.cpp',
+      'port.cpp',
+      'port_wire.cpp',
+      'ring_device.cpp',
+      'tx_queue.cpp',
+      'unix_socket.cpp',
+    ),
+    cpp_args: '-DRAILYARD_XDP_OBJECT_PATH="@0@"'.format(xdp_object_path),
+    dependencies: [cpt_dep, rte_dep],
+  ),
+  dependencies: cpt_dep,
+)
