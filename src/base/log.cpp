@@ -7,7 +7,7 @@ namespace railyard::log {
 
 void write(Level level, std::string_view line) {
   static const auto logger = [] {
-    auto made = spdlog::stderr_logger_mt<spdlog::async_factory_nonblock>("railyard");
+    auto made = spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("railyard");
     made->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
     return made;
   }();
