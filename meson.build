@@ -35,4 +35,6 @@ railyard = executable(
   install: true,
 )
 
+subdir('bench')
+subdir('examples')
 subdir('tests')

@@ -1,0 +1,1 @@
+executable('core_latency', 'core_latency.cpp', dependencies: dependency('threads'))
