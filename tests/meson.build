@@ -14,6 +14,11 @@ unit_tests = {
     ),
     'dependencies': selftest_dep,
   },
+  'base': {'sources': files('unit/base/base_test.cpp'), 'dependencies': base_dep},
+  'cpt': {
+    'sources': files('unit/cpt/containers_test.cpp', 'unit/cpt/threads_test.cpp'),
+    'dependencies': [cpt_dep, dependency('threads')],
+  },
   'config': {
     'sources': files('unit/config/config_test.cpp'),
     'dependencies': [config_dep, example_configs_dep],

@@ -1,8 +1,10 @@
 #include "cpt/control_plane.hpp"
 
+#include <tbb/info.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_scheduler_observer.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -34,7 +36,8 @@ class ControlPlane::Arena {
   }
 
  private:
-  static constexpr int thread_count = 2;
+  // TBB has one worker fewer than there are cores, and warns if it is asked for more.
+  static int thread_count() { return std::clamp(tbb::info::default_concurrency() - 1, 1, 2); }
 
   struct Binder : tbb::task_scheduler_observer {
     explicit Binder(Arena& its_owner)
@@ -54,7 +57,7 @@ class ControlPlane::Arena {
   std::mutex mutex_;
   std::condition_variable finished_;
   int unfinished_ = 0;
-  tbb::task_arena arena_{thread_count, 0};
+  tbb::task_arena arena_{thread_count(), 0};
   Binder binder_{*this};
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 namespace railyard::cpt {
@@ -18,13 +19,13 @@ class Fifo {
   T& front() { return (*this)[0]; }
   T& back() { return (*this)[size_ - 1]; }
 
-  void push_back(const T& value) {
+  void push_back(T value) {
     if (size_ == mask_ + 1) grow();
-    (*this)[size_++] = value;
+    (*this)[size_++] = std::move(value);
   }
 
   T take_front() {
-    T value = front();
+    T value = std::move(front());
     ++first_;
     --size_;
     return value;
@@ -35,7 +36,7 @@ class Fifo {
  private:
   void grow() {
     std::vector<T> larger(std::max<std::size_t>(4, 2 * size_));
-    for (std::size_t i = 0; i < size_; ++i) larger[i] = (*this)[i];
+    for (std::size_t i = 0; i < size_; ++i) larger[i] = std::move((*this)[i]);
     slots_.swap(larger);
     first_ = 0;
     mask_ = slots_.size() - 1;

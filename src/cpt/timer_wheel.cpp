@@ -9,6 +9,8 @@ namespace {
 constexpr unsigned tick_bits = 14;
 
 std::uint64_t tick_at_or_after(Time time) {
+  // Only a tick whose own time fits in a Time will do.
+  time = std::clamp(time, Time{}, Time::max() - Duration(1U << tick_bits));
   const auto nanoseconds = static_cast<std::uint64_t>(time.time_since_epoch().count());
   return (nanoseconds + (1U << tick_bits) - 1) >> tick_bits;
 }
