@@ -16,6 +16,7 @@ tools_dep = declare_dependency(
 railctl_sources = files('railctl/main.cpp')
 
 railyard_sources = files(
+  'railyard/check.cpp',
   'railyard/demo.cpp',
   'railyard/demo_pair.cpp',
   'railyard/demo_view.cpp',

@@ -49,8 +49,7 @@ bool is_global_ipv6(const Address& address) {
 }
 
 std::string to_string(const Address& address) {
-  const std::string nid = to_string(address.ip);
-  return fmt::format("{}/{}", nid.substr(0, nid.find('@')), address.prefix_length);
+  return fmt::format("{}/{}", ip_text(address.ip), address.prefix_length);
 }
 
 tl::unexpected<Error> no_such_interface(const Host& host, std::string_view name) {
@@ -62,6 +61,11 @@ tl::unexpected<Error> no_such_interface(const Host& host, std::string_view name)
 }
 
 }  // namespace
+
+std::string ip_text(const Nid& nid) {
+  const std::string text = to_string(nid);
+  return text.substr(0, text.find('@'));
+}
 
 Result<Address> Address::parse(std::string_view text) {
   const std::size_t slash = text.find('/');

@@ -10,6 +10,9 @@
 
 namespace railyard::config {
 
+/// The NID's address without its net.
+std::string ip_text(const Nid& nid);
+
 /// An IP address and the length of its subnet's prefix.
 struct Address {
   /// Reads "10.2.0.5/16" or "2001:db8::1/64".

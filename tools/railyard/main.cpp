@@ -1,6 +1,7 @@
 // railyard: the command line. Each command has a file of its own.
 #include <CLI/CLI.hpp>
 
+#include "check.hpp"
 #include "demo.hpp"
 #include "run.hpp"
 
@@ -11,6 +12,7 @@ int main(int argc, char** argv) {
   app.require_subcommand(1);
   app.set_version_flag("--version", RAILYARD_VERSION);
   std::vector<std::string> files;
+  std::vector<std::string> interfaces;
   bool as_json = false;
   int exit_code = 0;
 
@@ -20,6 +22,16 @@ int main(int argc, char** argv) {
       })
       ->add_option("FILE", files, "The files that together describe the node")
       ->required();
+
+  CLI::App* check = app.add_subcommand("check", "Validate files, and show what they mean");
+  check->add_option("FILE", files, "The files that together describe the node")->required();
+  check->add_option("--interface", interfaces, "Describe another host, one address at a time")
+      ->type_name("NAME=ADDR/LEN")
+      ->allow_extra_args(false);
+  check->add_flag("--json", as_json, "Print JSON");
+  check->callback([&] {
+    exit_code = check_files({files.begin(), files.end()}, interfaces, as_json);
+  });
 
   app.add_subcommand("demo", "Cut a rail between two bonded nodes on this machine, under load")
       ->callback([&] { exit_code = run_demo(as_json); })
