@@ -17,6 +17,15 @@ add_project_arguments(
   language: 'cpp',
 )
 
+custom_target(
+  'layers',
+  output: 'layers.checked',
+  command: ['/usr/bin/python3', files('tools/scripts/check_layers.py'), meson.project_source_root()],
+  capture: true,
+  build_by_default: true,
+  build_always_stale: true,
+)
+
 # One library for each layer, from the bottom up.
 subdir('src/base')
 subdir('src/cpt')
@@ -31,10 +40,12 @@ railctl = executable('railctl', railctl_sources, dependencies: tools_dep, instal
 railyard = executable(
   'railyard',
   railyard_sources,
-  dependencies: [tools_dep, get_variable('railyard_dep', disabler())],
+  dependencies: [tools_dep, config_dep, get_variable('railyard_dep', disabler())],
   install: true,
 )
 
-subdir('bench')
-subdir('examples')
-subdir('tests')
+if get_option('tests')
+  subdir('bench')
+  subdir('examples')
+  subdir('tests')
+endif
