@@ -1,5 +1,6 @@
 #include "cpt/control_plane.hpp"
 
+#include <tbb/global_control.h>
 #include <tbb/info.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_scheduler_observer.h>
@@ -36,8 +37,7 @@ class ControlPlane::Arena {
   }
 
  private:
-  // TBB has one worker fewer than there are cores, and warns if it is asked for more.
-  static int thread_count() { return std::clamp(tbb::info::default_concurrency() - 1, 1, 2); }
+  static constexpr int thread_count = 2;
 
   struct Binder : tbb::task_scheduler_observer {
     explicit Binder(Arena& its_owner)
@@ -57,7 +57,11 @@ class ControlPlane::Arena {
   std::mutex mutex_;
   std::condition_variable finished_;
   int unfinished_ = 0;
-  tbb::task_arena arena_{thread_count(), 0};
+  // Left alone, TBB has one worker fewer than there are cores, and warns when asked for more.
+  tbb::global_control enough_workers_{
+      tbb::global_control::max_allowed_parallelism,
+      static_cast<std::size_t>(std::max(tbb::info::default_concurrency(), thread_count + 1))};
+  tbb::task_arena arena_{thread_count, 0};
   Binder binder_{*this};
 };
 
