@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import json
 import os
-import secrets
 import signal
 import socket
 import subprocess
@@ -282,14 +281,19 @@ def address(rail: int, host: int) -> str:
     return f"10.77.{rail}.{host}/24"
 
 
-def memif_pair(cleanup: ExitStack, rails: int = 1, partitions: Sequence[int] = (1, 1)) -> Pair:
-    """`a` is memif's server and `b` its client. It needs no privilege."""
-    name = f"ry-{secrets.token_hex(6)}"
+def memif_pair(
+    cleanup: ExitStack,
+    rails: int = 1,
+    partitions: Sequence[int] = (1, 1),
+    folder: Path | None = None,
+) -> Pair:
+    """`a` is memif's server and `b` its client. Their sockets are in `folder`, or a new one."""
+    sockets = folder or temporary_folder(cleanup)
 
     def node(role: str, host: int) -> Node:
         interfaces = [
             {
-                "device": f"net_memif{rail},role={role},socket={name}-{rail}",
+                "device": f"net_memif{rail},role={role},socket={sockets}/rail{rail}.sock",
                 "address": address(rail, host),
             }
             for rail in range(rails)

@@ -92,14 +92,14 @@ fs::path DemoPair::file(Side side, const char* extension) const {
   return folder_ / (std::string(name(side)) + extension);
 }
 
-// memif's sockets are abstract, so they borrow the folder's unique name.
+// The sockets are files in the folder, which is the nodes' working directory.
 std::string DemoPair::config(Side side) const {
   std::string interfaces;
   std::string peer_nids;
   for (unsigned rail = 0; rail < rail_count; ++rail) {
     interfaces += fmt::format(
-        "  {{ device = 'net_memif{0},role={1},socket={2}-{0}', address = '{3}/24' }},\n", rail,
-        side == receiver ? "server" : "client", folder_.filename().native(), address(side, rail));
+        "  {{ device = 'net_memif{0},role={1},socket=rail{0}.sock', address = '{2}/24' }},\n", rail,
+        side == receiver ? "server" : "client", address(side, rail));
     peer_nids += fmt::format("'{}', ", nid(side == sender ? receiver : sender, rail));
   }
   return fmt::format(
