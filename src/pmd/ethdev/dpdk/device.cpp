@@ -21,11 +21,17 @@ std::vector<std::uint16_t> all_ports() {
 }  // namespace
 
 Device::~Device() {
+  remove_port();
+}
+
+void Device::remove_port() {
   if (id_) {
     rte_eth_dev_stop(*id_);
     rte_eth_dev_close(*id_);
   }
   if (handle_ != nullptr) rte_dev_remove(handle_);
+  id_.reset();
+  handle_ = nullptr;
 }
 
 Result<> Device::open(const InterfaceConfig& config, unsigned partitions) {

@@ -67,6 +67,9 @@ class Device {
   /// Once, with EAL running. Threads that the device starts inherit the cores of the caller.
   Result<> open(const InterfaceConfig& config, unsigned partitions);
 
+  /// After open() has failed: whether another device of this kind might soon succeed.
+  virtual bool may_open_later() const { return false; }
+
   std::uint16_t id() const { return *id_; }
   const Profile& profile() const { return profile_; }
   const Mac& mac() const { return mac_; }
@@ -86,6 +89,7 @@ class Device {
 
   virtual Result<> configure();
   virtual Result<> make_pools();
+  virtual Result<> set_up_queues();
   virtual Result<> start();
 
   /// What an administrator should check when DPDK refuses the device.
@@ -93,6 +97,7 @@ class Device {
 
   Result<> probe(const DeviceSpec& spec);
   void adopt(std::uint16_t id);
+  void remove_port();
   Result<> configure_with(const rte_eth_conf& settings);
 
   /// Turns the return value of a DPDK call into a result.
@@ -107,8 +112,6 @@ class Device {
   std::vector<Queue> queues_;
 
  private:
-  Result<> set_up_queues();
-
   std::optional<std::uint16_t> id_;
   rte_device* handle_ = nullptr;
   Mac mac_{};

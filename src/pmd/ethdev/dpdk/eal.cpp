@@ -24,13 +24,7 @@ constexpr const char* plain_memory_mib = "1024";  // pages that no pool touches 
 thread_local std::string* first_message = nullptr;
 
 ssize_t on_message(void* /*cookie*/, const char* text, std::size_t size) {
-  std::string_view line(text, size);
-  line = line.substr(0, line.find_last_not_of(".\n") + 1);
-  if (first_message == nullptr) {
-    log::warn("DPDK: {}", line);
-  } else if (first_message->empty()) {
-    *first_message = line;
-  }
+  EalMessages::add({text, size});
   return static_cast<ssize_t>(size);
 }
 
@@ -105,6 +99,15 @@ EalMessages::EalMessages() : outer_(std::exchange(first_message, &first_)) {}
 
 EalMessages::~EalMessages() {
   first_message = outer_;
+}
+
+void EalMessages::add(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(".\n") + 1);
+  if (first_message == nullptr) {
+    log::warn("DPDK: {}", line);
+  } else if (first_message->empty()) {
+    *first_message = line;
+  }
 }
 
 std::string EalMessages::cause(int error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "railyard/status.hpp"
 
@@ -19,6 +20,9 @@ class EalMessages {
   EalMessages();
   EalMessages(const EalMessages&) = delete;
   ~EalMessages();
+
+  /// Takes a message from DPDK, or from a library beneath it.
+  static void add(std::string_view line);
 
   /// The first message is the cause, and the rest its echoes. Without any, the text of `error`.
   static std::string cause(int error);

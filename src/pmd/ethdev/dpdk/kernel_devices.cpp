@@ -1,4 +1,5 @@
 // af_packet and af_xdp: ports on an interface that stays with the kernel.
+#include <bpf/libbpf.h>
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <linux/sockios.h>
@@ -6,9 +7,13 @@
 #include <rte_ethdev.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <xdp/libxdp.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstdarg>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <set>
@@ -16,6 +21,8 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "pmd/ethdev/dpdk/device.hpp"
+#include "pmd/ethdev/dpdk/eal.hpp"
+#include "pmd/ethdev/dpdk/unix_socket.hpp"
 
 namespace railyard::ethdev {
 namespace {
@@ -44,15 +51,16 @@ struct KernelInterface {
   unsigned channels;
 };
 
-std::set<int> packet_sockets() {
+// The drivers do not show their sockets, so we look for them among the process's descriptors.
+std::set<int> sockets_of(int family) {
   std::set<int> sockets;
   std::error_code none;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", none)) {
     const int fd = std::stoi(entry.path().filename());
-    sockaddr_ll address{};
-    socklen_t size = sizeof address;
-    getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size);
-    if (address.sll_family == AF_PACKET) sockets.insert(fd);
+    int found = AF_UNSPEC;
+    socklen_t size = sizeof found;
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &found, &size);
+    if (found == family) sockets.insert(fd);
   }
   return sockets;
 }
@@ -81,10 +89,10 @@ class AfPacketDevice final : public Device {
     if (auto sized = size_rings(spec, interface->mtu); !sized) return sized;
     spec.set_default("qdisc_bypass", "0");
 
-    // The driver does not show its sockets. It opens one for each queue, in order.
-    const std::set<int> before = packet_sockets();
+    // The driver opens one socket for each queue, in order.
+    const std::set<int> before = sockets_of(AF_PACKET);
     if (auto probed = probe(spec); !probed) return probed;
-    std::ranges::set_difference(packet_sockets(), before, std::back_inserter(sockets_));
+    std::ranges::set_difference(sockets_of(AF_PACKET), before, std::back_inserter(sockets_));
     if (sockets_.size() != profile_.queues) return failure("cannot find its sockets; mount /proc");
     return {};
   }
@@ -138,7 +146,26 @@ class AfPacketDevice final : public Device {
   std::uint64_t missed_ = 0;
 };
 
+// libbpf and libxdp print warnings when all is well. Only the kernel's refusals are worth keeping.
+template <class Level>
+int keep_kernel_errors(Level /*level*/, const char* format, va_list arguments) {
+  std::array<char, 256> line{};
+  std::vsnprintf(line.data(), line.size(), format, arguments);
+  if (std::strstr(line.data(), "Kernel error") != nullptr) EalMessages::add(line.data());
+  return 0;
+}
+
 class AfXdpDevice final : public Device {
+ public:
+  // The driver leaves its sockets open, which keeps the interface from being used again.
+  ~AfXdpDevice() override {
+    remove_port();
+    for (const int socket : sockets_of(AF_XDP)) {
+      if (sockets_.contains(socket)) close(socket);
+    }
+  }
+
+ private:
   static constexpr unsigned ring_depth = 2048;  // the driver's fill and completion rings are fixed
 
   Result<> attach(DeviceSpec spec) override {
@@ -152,6 +179,13 @@ class AfXdpDevice final : public Device {
     if (const auto budget = spec.number("busy_budget", 64, 1, 65535); !budget) {
       return failure(budget);
     }
+    // A driver that fails to bind takes the XDP program away from the node that is using it.
+    auto claim = listen_on({fmt::format("railyard-xdp-{}", *spec.find("iface")), true});
+    if (!claim) return failure("another node has the interface; give each one of its own");
+    claim_ = std::move(*claim);
+
+    libbpf_set_print(keep_kernel_errors);
+    libxdp_set_print(keep_kernel_errors);
     setenv("LIBXDP_OBJECT_PATH", RAILYARD_XDP_OBJECT_PATH, /*replace=*/0);
     if (auto probed = probe(spec); !probed) return probed;
 
@@ -178,10 +212,24 @@ class AfXdpDevice final : public Device {
     return {};
   }
 
+  Result<> set_up_queues() override {
+    const std::set<int> before = sockets_of(AF_XDP);
+    Result<> outcome = Device::set_up_queues();
+    std::ranges::set_difference(sockets_of(AF_XDP), before,
+                                std::inserter(sockets_, sockets_.end()));
+    return outcome;
+  }
+
+  // The kernel frees a channel some time after its last socket has closed.
+  bool may_open_later() const override { return !queues_.empty(); }
+
   std::string_view advice() const override {
     return "af_xdp needs root, an interface that no other XDP socket uses, and an MTU that XDP "
            "allows (about 3500 at most)";
   }
+
+  Descriptor claim_;
+  std::set<int> sockets_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace railyard::ethdev {
 namespace {
 
 constexpr unsigned default_ring_bits = 7;
-constexpr int retry_ms = 50;
+constexpr int retry_ms = 100;
 
 // A socket file that only this process can reach, and that cannot be left behind: once it is
 // bound, its name goes, and a descriptor stands for it.

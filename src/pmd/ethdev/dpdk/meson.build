@@ -3,7 +3,8 @@ rte_dep = [
   dependency('libdpdk', include_type: 'system'),
   cpp.find_library('rte_net_ring'),
 ]
-xdp_object_path = dependency('libxdp').get_variable('libdir') / 'bpf'
+xdp_dep = dependency('libxdp')
+xdp_object_path = xdp_dep.get_variable('libdir') / 'bpf'
 
 dpdk_dep = declare_dependency(
   link_with: static_library(
@@ -25,7 +26,7 @@ dpdk_dep = declare_dependency(
       'unix_socket.cpp',
     ),
     cpp_args: '-DRAILYARD_XDP_OBJECT_PATH="@0@"'.format(xdp_object_path),
-    dependencies: [cpt_dep, rte_dep],
+    dependencies: [cpt_dep, rte_dep, xdp_dep, dependency('libbpf')],
   ),
   dependencies: cpt_dep,
 )

@@ -17,6 +17,8 @@ namespace railyard::ethdev {
 namespace {
 
 constexpr Duration watch_interval = std::chrono::milliseconds(100);
+constexpr unsigned open_attempts = 4;
+constexpr Duration open_back_off = std::chrono::milliseconds(150);
 constexpr unsigned least_rx_handoff_frames = 64;
 
 std::mutex hotplug_mutex;  // DPDK opens and closes one device at a time
@@ -36,6 +38,16 @@ std::unique_ptr<Device> make_device(DeviceKind kind) {
       break;
   }
   return make_nic_device();
+}
+
+Result<std::unique_ptr<Device>> open_device(const InterfaceConfig& config, unsigned partitions) {
+  for (unsigned attempt = 1;; ++attempt) {
+    std::unique_ptr<Device> device = make_device(DeviceSpec(config.device).kind());
+    const Result<> opened = device->open(config, partitions);
+    if (opened) return device;
+    if (attempt == open_attempts || !device->may_open_later()) return failure(opened);
+    std::this_thread::sleep_for(attempt * open_back_off);
+  }
 }
 
 // Frames can come from each partition that has a queue, and be sent through each.
@@ -128,11 +140,10 @@ Result<std::unique_ptr<Port>> Port::open(const InterfaceConfig& config, unsigned
   control.run_apart([&] {
     const std::lock_guard lock(hotplug_mutex);
     const EalMessages messages;
-    std::unique_ptr<Device> device = make_device(spec.kind());
     port = Gate::prepare_process()
                .and_then(start_eal)
-               .and_then([&] { return device->open(config, partitions); })
-               .map([&]() -> std::unique_ptr<Port> {
+               .and_then([&] { return open_device(config, partitions); })
+               .map([&](std::unique_ptr<Device> device) -> std::unique_ptr<Port> {
                  return std::make_unique<OpenPort>(spec.name(), std::move(device), partitions);
                });
   });
