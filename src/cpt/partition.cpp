@@ -35,8 +35,8 @@ bool Partition::turn(Time now) {
   }
   // Timers come after receiving, or a loop that was descheduled would invent losses.
   busy |= timers_.advance(now);
-  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-    for (Poller& poller : *stage) busy |= poller.flush();
+  for (std::size_t stage = stages_.size(); stage-- != 0;) {
+    for (Poller& poller : stages_[stage]) busy |= poller.flush();
   }
   if (has_mail_to_send_) busy |= send_mail();
   return busy;

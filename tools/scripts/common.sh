@@ -7,14 +7,19 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+is_installed() {
+  local choices
+  IFS='|' read -ra choices <<<"$1"
+  [[ $(dpkg-query -Wf ' ${db:Status-Status}' "${choices[@]}" 2>/dev/null) == *" installed"* ]]
+}
+
 # install_packages PURPOSE...: installs what packages.txt lists for them, if any of it is missing.
 install_packages() {
   local purpose names name missing=()
   while read -r purpose names; do
     [[ " $* " == *" $purpose "* ]] || continue
     for name in $names; do
-      [[ $(dpkg-query -Wf '${db:Status-Status} ' "$name" 2>/dev/null) =~ (^| )installed ]] ||
-        missing+=("$name")
+      is_installed "$name" || missing+=("${name%%|*}")
     done
   done <tools/scripts/packages.txt
   ((${#missing[@]} > 0)) || return 0
@@ -22,7 +27,7 @@ install_packages() {
   echo "Installing ${missing[*]}"
   as_root apt-get -qq update &&
     as_root env DEBIAN_FRONTEND=noninteractive \
-      apt-get -qq install --no-install-recommends "${missing[@]}"
+      apt-get -qq install --no-remove --no-install-recommends "${missing[@]}"
 }
 
 # configure FOLDER OPTION...: sets up a build folder, or changes the options of one.
