@@ -53,7 +53,7 @@ def test_layers(tmp_path, folder, line, allowed):
 def test_counting(tmp_path, result, cases, expected):
     log = tmp_path / "meson-logs/testlog.json"
     log.parent.mkdir()
-    log.write_text(json.dumps({"result": result, "command": ["a", "--gtest_output=xml:a.xml"]}))
+    log.write_text(json.dumps({"result": result, "name": "railyard:unit / a"}))
     if cases:
         (tmp_path / "a.xml").write_text(f"<testsuite>{cases}</testsuite>")
     assert run("count_cases.py", log).stdout == "%d passed, %d failed, %d skipped\n" % expected

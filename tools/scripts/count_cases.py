@@ -1,12 +1,13 @@
-"""Prints "N passed, N failed, N skipped" for a JUnit XML file, or for meson's testlog.json."""
+"""Prints "N passed, N failed, N skipped" for a JUnit XML file, or for meson's testlog.json.
+
+Every test that meson runs has `protocol: 'gtest'`, and so leaves its own XML in the build folder.
+"""
 
 import json
 import sys
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
-
-GTEST_REPORT = "--gtest_output=xml:"
 
 
 def outcome(case: ElementTree.Element) -> str:
@@ -20,10 +21,7 @@ def count_report(report: Path) -> Counter[str]:
     return Counter(outcome(case) for case in ElementTree.parse(report).iter("testcase"))
 
 
-def count_program(result: str, command: list[str], build: Path) -> Counter[str]:
-    if not command[-1].startswith(GTEST_REPORT):
-        return Counter([{"OK": "passed", "SKIP": "skipped"}.get(result, "failed")])
-    report = build / command[-1].removeprefix(GTEST_REPORT)
+def count_program(result: str, report: Path) -> Counter[str]:
     counts = count_report(report) if report.exists() else Counter()
     # A crash leaves no report, and a leak is found after a clean one is written.
     if not counts["failed"] and (result != "OK" or not counts):
@@ -34,7 +32,8 @@ def count_program(result: str, command: list[str], build: Path) -> Counter[str]:
 def count_meson_log(log: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     for program in map(json.loads, log.read_text().splitlines()):
-        counts += count_program(program["result"], program["command"], log.parents[1])
+        name = program["name"].split(" / ")[-1]  # after its suite
+        counts += count_program(program["result"], log.parents[1] / f"{name}.xml")
     return counts
 
 
