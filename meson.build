@@ -29,10 +29,14 @@ custom_target(
 # One library for each layer, from the bottom up.
 subdir('src/base')
 subdir('src/cpt')
+subdir('src/bonding')
+subdir('src/lnet')
+subdir('src/pmd/ethdev')
+subdir('src/pmd/ethdev/dpdk')
 subdir('src/config')
 subdir('src/selftest')
-subdir('src/pmd/ethdev/dpdk')
 subdir('src/control')
+subdir('src/node')
 
 # The programs are declared here so that they land at the top of the build folder.
 subdir('tools')
@@ -40,7 +44,7 @@ railctl = executable('railctl', railctl_sources, dependencies: tools_dep, instal
 railyard = executable(
   'railyard',
   railyard_sources,
-  dependencies: [tools_dep, config_dep, get_variable('railyard_dep', disabler())],
+  dependencies: [tools_dep, config_dep, railyard_dep],
   install: true,
 )
 

@@ -6,8 +6,8 @@ base_headers = declare_dependency(
 base_dep = declare_dependency(
   link_with: static_library(
     'base',
-    files('log.cpp', 'names.cpp', 'nid.cpp', 'ranges.cpp'),
-    dependencies: [base_headers, dependency('spdlog')],
+    files('log.cpp', 'names.cpp', 'nid.cpp', 'secret.cpp', 'ranges.cpp'),
+    dependencies: [base_headers, dependency('libsodium'), dependency('spdlog')],
   ),
   dependencies: base_headers,
 )

@@ -1,0 +1,106 @@
+// The sending half of a bond: every rail to one peer on one lane, as a single path. Transfers wait
+// here, not on a rail, until some rail has credit; each piece then takes the rail that would finish
+// it first. Pieces that come back unconfirmed move to another.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "bonding/rail.hpp"
+#include "bonding/transfer.hpp"
+#include "cpt/fifo.hpp"
+#include "cpt/timer_wheel.hpp"
+
+namespace railyard::bonding {
+
+class Hub;
+
+/// Belongs to one partition.
+class Bond : public cpt::Link<Hub> {
+ public:
+  explicit Bond(Hub& hub);
+  Bond(const Bond&) = delete;
+  Bond& operator=(const Bond&) = delete;
+
+  Hub& hub() const { return hub_; }
+
+  /// Names this bond's sequence of ids to the peer.
+  std::uint64_t session() const { return session_; }
+  std::uint32_t floor() const { return floor_; }
+
+  void add(Rail& rail);
+  const std::vector<Rail*>& rails() const { return rails_; }
+  bool has_working_rail() const { return !working_.empty(); }
+
+  /// Transfers that have not finished.
+  std::size_t backlog() const { return backlog_; }
+
+  /// The transfer goes out when the hub is next flushed.
+  void send(Transfer& transfer);
+
+  /// Finishes the transfer as soon as the rails let go of it. `unreachable` becomes
+  /// `outcome_unknown` if it may have arrived.
+  static void abort(Transfer& transfer, Status status);
+
+ protected:
+  ~Bond() = default;
+
+  /// The peer has forgotten what we sent it, so answers that were due will not come.
+  virtual void on_peer_restart() = 0;
+
+ private:
+  friend class Hub;
+  friend class Rail;
+  friend class Transfer;
+
+  using Queue = cpt::List<Transfer, Bond>;
+
+  struct Resend {
+    std::uint32_t id;
+    std::uint32_t offset;
+    std::uint32_t length;
+  };
+
+  enum Source : std::uint8_t { resends, small, bulk, source_count };
+
+  // Choosing rails: bond_dispatch.cpp
+  bool dispatch();  // true if it stopped with work left
+  bool dispatch_next();
+  void dispatch_pinned();
+  std::uint32_t dispatch_resend();
+  std::uint32_t dispatch_front(Queue& queue);
+  std::uint32_t start_or_continue(Transfer& transfer, Rail& rail, std::uint32_t most);
+  Rail* choose(std::uint32_t bytes, bool needs_sequenced);
+  std::uint32_t lend(Rail& rail, const Piece& piece);
+
+  // Outcomes and health: bond.cpp
+  void settle(Rail& rail, const Piece& piece, Outcome outcome);
+  void finish_if_done(Transfer& transfer);
+  void on_state_change(Rail& rail);
+  void follow_restart(std::uint64_t remote_inflow);
+  void redial();
+  void wake();
+  Queue& queue_for(const Transfer& transfer);
+  Transfer* find(std::uint32_t id);
+
+  Hub& hub_;
+  std::vector<Rail*> rails_;
+  std::vector<Rail*> working_;
+  Queue small_;
+  Queue bulk_;
+  Queue pinned_;
+  cpt::Fifo<Resend> resends_;
+  cpt::Fifo<Transfer*> open_;  // by id, from floor_; null once finished
+  std::uint32_t floor_ = 0;
+  std::uint32_t backlog_ = 0;
+  std::uint32_t next_rail_ = 0;
+  std::uint32_t served_ = 0;  // bytes taken from source_ in its current turn
+  std::uint8_t source_ = resends;
+  bool was_used_ = false;  // since the last redial
+  std::uint32_t redials_ = 0;
+  std::uint64_t session_;
+  std::uint64_t remote_inflow_ = 0;
+  cpt::Timer redial_timer_{[this] { redial(); }};
+};
+
+}  // namespace railyard::bonding

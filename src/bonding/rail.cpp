@@ -1,0 +1,52 @@
+#include "bonding/rail.hpp"
+
+#include "bonding/bond.hpp"
+#include "bonding/hub.hpp"
+
+namespace railyard::bonding {
+
+std::uint64_t Rail::join(std::uint64_t remote_session) {
+  leave_inflow();
+  inflow_ = &bond_->hub().inflow_of(remote_session);
+  inflow_->add(*this);
+  return inflow_->identity();
+}
+
+void Rail::leave_inflow() {
+  if (inflow_ != nullptr) std::exchange(inflow_, nullptr)->remove(*this);
+}
+
+void Rail::set_up(std::uint64_t remote_inflow) {
+  remote_inflow_ = remote_inflow;
+  has_been_up_ = true;
+  state_ = RailState::up;
+  bond_->on_state_change(*this);
+}
+
+void Rail::set_suspect() {
+  state_ = RailState::suspect;
+  bond_->on_state_change(*this);
+}
+
+void Rail::set_down() {
+  leave_inflow();
+  if (state_ == RailState::down) return;
+  state_ = RailState::down;
+  bond_->on_state_change(*this);
+}
+
+Label Rail::label_of(const Piece& piece) const {
+  return {piece.transfer->id(), bond_->floor(), piece.offset, piece.transfer->body.size()};
+}
+
+void Rail::settle(const Piece& piece, Outcome outcome) {
+  bond_->settle(*this, piece, outcome);
+}
+
+Intake Rail::receive(const Label& label, Bytes head, Bytes body) {
+  const Intake intake = inflow_->receive(*this, label, head, body);
+  if (intake == Intake::taken) bytes_received_ += head.size() + body.size();
+  return intake;
+}
+
+}  // namespace railyard::bonding

@@ -1,0 +1,18 @@
+lnet_dep = declare_dependency(
+  link_with: static_library(
+    'lnet',
+    files(
+      'arrival.cpp',
+      'client.cpp',
+      'directory.cpp',
+      'matcher.cpp',
+      'operations.cpp',
+      'peers.cpp',
+      'portals.cpp',
+      'receiver.cpp',
+      'sender.cpp',
+    ),
+    dependencies: [bonding_dep, dependency('tbb')],
+  ),
+  dependencies: bonding_dep,
+)

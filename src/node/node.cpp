@@ -1,0 +1,148 @@
+// Assembles a node from its config, and serves the public Node interface.
+#include "railyard/node.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+#include "base/error.hpp"
+#include "config/validate.hpp"
+#include "control/server.hpp"
+#include "node/data_plane.hpp"
+#include "node/device.hpp"
+#include "node/thread_endpoint.hpp"
+#include "pmd/ethdev/dpdk/port.hpp"
+#include "selftest/bench.hpp"
+
+namespace railyard::node {
+namespace {
+
+void add_to(std::vector<RailReport>& sums, const RailReport& rail) {
+  const auto sum = std::ranges::find_if(sums, [&](const RailReport& each) {
+    return each.local == rail.local && each.remote == rail.remote;
+  });
+  if (sum == sums.end()) return sums.push_back(rail);
+  sum->state = std::max(sum->state, rail.state);
+  sum->bytes_sent += rail.bytes_sent;
+  sum->bytes_received += rail.bytes_received;
+}
+
+class RunningNode final : public Node {
+ public:
+  Result<> start(const Config& config) {
+    auto placement = cpt::Placement::choose(topology_, config.cores, nearest_numa_node(config));
+    if (!placement) return failure(placement);
+    placement_ = std::move(*placement);
+    control_plane_.emplace(topology_, placement_.control_cores);
+
+    for (const NetConfig& net : config.nets) {
+      for (const InterfaceConfig& interface : net.interfaces) {
+        auto device = Device::open(net, interface, partitions(), *control_plane_);
+        if (!device) return failure(device);
+        devices_.push_back(std::move(*device));
+        nids_.push_back(interface.nid);
+      }
+    }
+    data_plane_.emplace(config, topology_, placement_.data_cores);
+    if (config.selftest) selftest::serve_bench(*this);
+    data_plane_->for_each_engine([this](lnet::Engine& engine) {
+      for (const auto& device : devices_) engine.peers.add_interface(device->attach(engine));
+    });
+
+    auto server = control::Server::start(*this, config.control, *control_plane_);
+    if (!server) return failure(server);
+    server_ = std::move(*server);
+    return {};
+  }
+
+  std::vector<Nid> nids() const override { return nids_; }
+  unsigned partitions() const override {
+    return static_cast<unsigned>(placement_.data_cores.size());
+  }
+
+  std::unique_ptr<ThreadEndpoint> open(unsigned partition) override {
+    auto [endpoint, relay] = make_thread_endpoint(data_plane_->partition(partition % partitions()));
+    spawn(std::move(relay), partition);
+    return std::move(endpoint);
+  }
+
+  void spawn(std::unique_ptr<Task> task, unsigned partition) override {
+    data_plane_->spawn(std::move(task), partition % partitions());
+  }
+
+  Result<> set_lazy(unsigned portal, bool lazy) override {
+    if (portal == 0 || portal >= portal_count) {
+      return failure("portal {} is not from 1 to {}", portal, portal_count - 1);
+    }
+    data_plane_->for_each_engine(
+        [&](lnet::Engine& engine) { engine.matcher.set_lazy(portal, lazy); });
+    return {};
+  }
+
+  Buffer allocate(std::size_t size, unsigned partition) override {
+    const unsigned numa_node =
+        topology_.numa_node_of(placement_.data_cores[partition % partitions()]);
+    if (auto buffer = ethdev::allocate_for_dma(size, numa_node)) return std::move(*buffer);
+    // Pages of a large block are placed by the thread that first writes to them.
+    auto* bytes = static_cast<std::byte*>(std::calloc(std::max<std::size_t>(size, 1), 1));
+    if (bytes == nullptr) throw std::bad_alloc();
+    return {{bytes, size}, std::free};
+  }
+
+  std::vector<RailReport> rails(const Nid& peer) override {
+    std::vector<RailReport> sums;
+    data_plane_->for_each_engine([&](lnet::Engine& engine) {
+      const lnet::Peer* found = engine.peers.find(peer);
+      if (found == nullptr) return;
+      for (const auto& lane : found->lanes) {
+        for (const bonding::Rail* rail : lane->rails()) add_to(sums, rail->report());
+      }
+    });
+    return sums;
+  }
+
+  std::map<std::string, std::uint64_t> counters() override {
+    std::map<std::string, std::uint64_t> sums;
+    data_plane_->for_each_engine([&](lnet::Engine& engine) {
+      for (const cpt::Counter& counter : engine.partition.counters()) {
+        sums[std::string(counter.name())] += counter.value();
+      }
+    });
+    return sums;
+  }
+
+  Result<> silence(const Nid& local, bool silent) override {
+    if (std::ranges::count(nids_, local) == 0)
+      return failure("{} is not a NID of this node", local);
+    data_plane_->for_each_engine([&](lnet::Engine& engine) {
+      for (const auto& interface : engine.peers.interfaces()) {
+        if (interface->nid() == local) interface->set_silent(silent);
+      }
+    });
+    return {};
+  }
+
+ private:
+  // Each needs the ones before it, and is taken apart before them.
+  cpt::Topology topology_;
+  cpt::Placement placement_;
+  std::vector<Nid> nids_;
+  std::optional<cpt::ControlPlane> control_plane_;
+  std::vector<std::unique_ptr<Device>> devices_;
+  std::optional<DataPlane> data_plane_;
+  std::unique_ptr<control::Server> server_;
+};
+
+}  // namespace
+}  // namespace railyard::node
+
+namespace railyard {
+
+Result<std::unique_ptr<Node>> Node::start(const Config& config) {
+  if (const Result<> valid = config::validate(config); !valid) return failure(valid);
+  auto node = std::make_unique<node::RunningNode>();
+  if (const Result<> started = node->start(config); !started) return failure(started);
+  return node;
+}
+
+}  // namespace railyard
