@@ -4,7 +4,15 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=release',
+    'warning_level=2',
+    # Each library is compiled as one unit: its headers are read once, and calls between its files
+    # are inlined.
+    'unity=on',
+    'unity_size=100',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
