@@ -11,6 +11,7 @@ lnet_dep = declare_dependency(
       'portals.cpp',
       'receiver.cpp',
       'sender.cpp',
+      'wire_header.cpp',
     ),
     dependencies: [bonding_dep, dependency('tbb')],
   ),
