@@ -1,5 +1,5 @@
 noticeboard = executable(
   'noticeboard',
   'noticeboard.cpp',
-  dependencies: get_variable('railyard_dep', disabler()),
+  dependencies: railyard_dep,
 )

@@ -14,7 +14,7 @@ control_dep = declare_dependency(
   link_with: static_library(
     'control',
     files('bench_command.cpp', 'commands.cpp', 'listener.cpp', 'server.cpp'),
-    dependencies: [control_client_dep, cpt_dep, get_variable('selftest_dep', [])],
+    dependencies: [control_client_dep, cpt_dep, selftest_dep],
   ),
   dependencies: [control_client_dep, cpt_dep],
 )

@@ -2,6 +2,8 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 #include "common/output.hpp"
 #include "control/client.hpp"
 
@@ -24,7 +26,14 @@ struct Call {
   CLI::Option* add_option(CLI::App& to, const std::string& name, const std::string& help) {
     const std::string key = name.substr(name.find_first_not_of('-'));
     return to.add_option_function<T>(
-        name, [this, key](const T& value) { arguments[key] = value; }, help);
+        name,
+        [this, name, key](const T& value) {
+          if constexpr (std::is_floating_point_v<T>) {
+            if (!std::isfinite(value)) throw CLI::ValidationError(name, "not a finite number");
+          }
+          arguments[key] = value;
+        },
+        help);
   }
 
   std::chrono::duration<double> expected_time() const {
