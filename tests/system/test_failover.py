@@ -9,7 +9,9 @@ NAMED_ERRORS = {"unreachable", "outcome_unknown", "timed_out"}
 
 def fail_over_and_back(a, b, test, rail, cut, repair):
     """One rail goes and returns. Every bench is verified, and fails on any loss or duplicate."""
-    load = a.start_bench(b, test, size="64K", seconds=2)
+    # A long time-out, so that a starved machine makes the test slow and not wrong.
+    options = {"size": "64K", "timeout": 60}
+    load = a.start_bench(b, test, seconds=2, **options)
     a.wait_for_traffic(b)
     cut()
     assert load.running, "the cut must fall under load"
@@ -17,13 +19,13 @@ def fail_over_and_back(a, b, test, rail, cut, repair):
     report = load.result()
     assert report["delivered"] == report["sent"]
 
-    report = a.bench(b, test, size="64K", seconds=0.1)
+    report = a.bench(b, test, seconds=0.1, **options)
     assert {used["local"] for used in report["rails"] if used["bytes"]} == {a.nids[1 - rail]}
 
-    load = a.start_bench(b, test, size="64K", seconds=0.5)
+    load = a.start_bench(b, test, seconds=0.5, **options)
     repair()
     load.result()
-    load = a.start_bench(b, test, size="64K", seconds=60)
+    load = a.start_bench(b, test, seconds=60, **options)
     a.wait_for_traffic(b)
     load.process.terminate()
 
