@@ -48,3 +48,27 @@ foreach layer, test_program : unit_tests
     timeout: 600,
   )
 endforeach
+
+simulator = static_library(
+  'simulator',
+  files('sim/ethernet.cpp', 'sim/host.cpp', 'sim/stream.cpp', 'sim/traffic.cpp'),
+  dependencies: [gtest_dep, ethdev_dep],
+)
+
+test(
+  'sim',
+  executable(
+    'sim_test',
+    files(
+      'sim/bad_frames_test.cpp',
+      'sim/chaos_test.cpp',
+      'sim/rails_test.cpp',
+      'sim/semantics_test.cpp',
+    ),
+    link_with: simulator,
+    dependencies: [gtest_dep, ethdev_dep],
+  ),
+  protocol: 'gtest',
+  suite: 'sim',
+  timeout: 900,
+)

@@ -40,6 +40,8 @@ class Congestion {
   void set_share(std::uint16_t share) { share_ = std::max<std::uint16_t>(share, 1); }
   void set_frame_size(std::size_t size);
 
+  /// Until the first measurement. Too long a guess is harmless.
+  void guess_round_trip(Duration guess) { smoothed_ = variation_ = guess; }
   void on_round_trip(Duration sample);
 
   /// `in_flight` includes the `bytes` that were confirmed.
@@ -56,8 +58,13 @@ class Congestion {
   static constexpr Duration wake_up_allowance = std::chrono::milliseconds(3);
   static constexpr Duration short_path = std::chrono::microseconds(50);
 
+  // In a crowd, a round trip below this may be nothing but the crowd's own queue.
+  static constexpr Duration crowd_delay = std::chrono::milliseconds(2);
+  static constexpr std::uint64_t crowded_share = 16 * Receipt::share_per_frame;
+
   std::uint64_t scaled_share() const {
-    return share_ * std::max<std::uint64_t>(1, least_ / short_path);
+    const bool is_short = least_ < (share_ < crowded_share ? crowd_delay : short_path);
+    return is_short ? share_ : share_ * static_cast<std::uint64_t>(least_ / short_path);
   }
   std::uint64_t first_window() const { return 10 * frame_size_; }
   void cut(double factor, Time now);

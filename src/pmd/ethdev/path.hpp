@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "bonding/rail.hpp"
 #include "cpt/fifo.hpp"
@@ -88,7 +89,7 @@ class Path final : public bonding::Rail, public cpt::Link<Transport>, public cpt
   std::uint64_t inflow_ = 0;
   std::uint64_t remote_inflow_ = 0;
   Time joined_at_{};
-  Time greeted_at_{};
+  std::optional<Time> first_join_sent_;
 
   ReceiptLog log_;
   std::uint64_t counted_in_epoch_ = 0;

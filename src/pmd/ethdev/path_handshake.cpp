@@ -45,7 +45,7 @@ void Path::aim_at(const Mac& mac) {
 }
 
 void Path::greet(FrameType type, std::uint64_t echo) {
-  greeted_at_ = transport_.now();
+  if (type == FrameType::join && !first_join_sent_) first_join_sent_ = transport_.now();
   transport_.send_greeting(envelope_, type,
                            {.from = local(),
                             .to = remote(),
@@ -78,12 +78,13 @@ void Path::on_join(const Mac& from, const Greeting& greeting, std::uint16_t shar
     frame_size_ =
         FrameSize(std::min<std::size_t>(traits.max_frame, greeting.max_frame), traits.is_memory);
     congestion_.set_frame_size(frame_size_.current());
-    aim_at(from);
     transport_.count_sender(counted_in_epoch_);
   }
+  aim_at(from);
   if (state() == RailState::down && knows_our_session && !is_another_connection) {
     remote_inflow_ = greeting.inflow;
-    congestion_.on_round_trip(transport_.now() - greeted_at_);
+    const Duration waited = transport_.now() - first_join_sent_.value_or(joined_at_);
+    congestion_.guess_round_trip(std::min(waited, join_timeout));
     congestion_.set_share(share);
     set_window(congestion_.window());
     set_up(remote_inflow_);
@@ -96,6 +97,7 @@ void Path::disconnect() {
   give_back_unsent();
   is_joined_ = false;
   nonce_ = transport_.new_nonce();
+  first_join_sent_.reset();
   inflow_ = 0;
   log_ = {};
   next_number_ = 1;
