@@ -23,6 +23,7 @@ unit_tests = {
     'sources': files('unit/config/config_test.cpp'),
     'dependencies': [config_dep, example_configs_dep],
   },
+  'lnet': {'sources': files('unit/lnet/ping_buffer_test.cpp'), 'dependencies': discovery_dep},
   'tools': {'sources': files('unit/tools/output_test.cpp'), 'dependencies': tools_dep},
   'dpdk': {
     'sources': files(

@@ -21,6 +21,14 @@ DataPlane::DataPlane(const Config& config, const cpt::Topology& topology,
       core.engine = std::make_unique<lnet::Engine>(*partitions_[index], shared_, secret.derive());
     });
   }
+
+  std::vector<Nid> nids;
+  for (const NetConfig& net : config.nets) {
+    for (const InterfaceConfig& interface : net.interfaces) nids.push_back(interface.nid);
+  }
+  cores_[0]->loop.call([&] {
+    discovery_ = std::make_unique<lnet::Discovery>(*cores_[0]->engine, nids, config.discovery);
+  });
 }
 
 // Partitions refer to each other, so all stop before any is taken apart.

@@ -6,6 +6,7 @@
 
 #include "cpt/poll_loop.hpp"
 #include "cpt/topology.hpp"
+#include "lnet/discovery/discovery.hpp"
 #include "lnet/engine.hpp"
 #include "node/hosted_task.hpp"
 #include "railyard/config.hpp"
@@ -42,6 +43,7 @@ class DataPlane {
   lnet::Shared shared_;
   std::vector<std::unique_ptr<cpt::Partition>> partitions_;
   std::vector<std::unique_ptr<Core>> cores_;
+  std::unique_ptr<lnet::Discovery> discovery_;
 };
 
 }  // namespace railyard::node
