@@ -72,6 +72,10 @@ std::string to_string(const Nid& nid);
 template <>
 struct std::hash<railyard::Nid> {
   std::size_t operator()(const railyard::Nid& nid) const noexcept {
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&nid), sizeof nid});
+    std::array<std::uint32_t, sizeof nid / 4> words;
+    std::memcpy(words.data(), &nid, sizeof nid);
+    std::uint64_t sum = 0;
+    for (const std::uint32_t word : words) sum = sum * 0x9e3779b97f4a7c15 + word;
+    return sum;
   }
 };

@@ -16,6 +16,9 @@ using namespace std::chrono_literals;
 // Longer than a round trip within a site, so a conversation never pays for a wake-up.
 constexpr Duration spin_time = 200us;
 
+// If the core is shared, what we wait for may be waiting for it.
+constexpr Duration yield_time = 20us;
+
 // Ports without interrupts are looked at this often. Peers allow for it before they suspect a rail.
 constexpr Duration longest_nap = 1ms;
 
@@ -67,6 +70,8 @@ void PollLoop::run() {
       if (sleepy) doorbell_.disarm();
     } else if (sleepy && !stopping_) {
       sleep(idle);
+    } else if (!spin_ && idle > yield_time) {
+      std::this_thread::yield();
     }
   }
 }

@@ -58,12 +58,16 @@ std::size_t Client::get(std::span<const Get> batch) {
 }
 
 std::span<const Event> Client::poll() {
-  if (events_.empty()) return {};
-  polled_.clear();
+  if (event_count_ == 0) return {};
+  const std::size_t count = std::exchange(event_count_, 0);
   polled_.swap(events_);
   outstanding_ -= std::exchange(completions_, 0);
   release_held_back();
-  return polled_;
+  return {polled_.data(), count};
+}
+
+void Client::grow_events() {
+  events_.resize(std::max<std::size_t>(64, 2 * events_.size()));
 }
 
 void Client::release_held_back() {

@@ -1,6 +1,7 @@
 // The engine's side of an endpoint: its events, and everything that it has under way.
 #pragma once
 
+#include <new>
 #include <vector>
 
 #include "cpt/list.hpp"
@@ -51,19 +52,25 @@ class Client final : public LoopEndpoint {
     return portal - first_portal_ < portal_count - first_portal_;
   }
 
-  bool is_congested() const { return events_.size() >= congestion_mark; }
+  bool is_congested() const { return event_count_ >= congestion_mark; }
 
-  void report(const Event& event) { events_.push_back(event); }
+  /// Room for one more event. Make it there with placement new: building it on the stack and
+  /// copying it stalls the processor for longer than all the rest of a small message takes.
+  void* next_event() {
+    if (event_count_ == events_.size()) [[unlikely]]
+      grow_events();
+    return &events_[event_count_++];
+  }
 
   void complete(EventKind kind, Status status, const Nid& peer, std::uint64_t tag,
                 std::uint32_t length, std::uint32_t requested) {
     ++completions_;
-    report({.kind = kind,
-            .status = status,
-            .peer = peer,
-            .tag = tag,
-            .length = status == Status::ok ? length : 0,
-            .requested = requested});
+    new (next_event()) Event{.kind = kind,
+                             .status = status,
+                             .peer = peer,
+                             .tag = tag,
+                             .length = status == Status::ok ? length : 0,
+                             .requested = requested};
   }
 
   cpt::List<Entry, Client> entries;
@@ -75,11 +82,13 @@ class Client final : public LoopEndpoint {
   template <class Request>
   std::span<const Request> admit(std::span<const Request> batch);
   void release_held_back();
+  void grow_events();
 
   Engine& engine_;
   std::uint32_t first_portal_;
   std::size_t outstanding_ = 0;
   std::size_t completions_ = 0;  // among events_
+  std::size_t event_count_ = 0;
   std::vector<Event> events_;
   std::vector<Event> polled_;
   cpt::Timer alarm_{[] {}};  // a timer that fires makes the loop turn

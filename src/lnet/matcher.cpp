@@ -54,7 +54,7 @@ void Matcher::visit(Arrival& arrival) {
   const unsigned home = arrival.home_.partition.index();
   const unsigned count = engine_.partition.group_size();
 
-  arrival.claim_ = engine_.portals.claim(header, *arrival.source_);
+  arrival.claim_ = engine_.portals.claim(header, arrival.source_);
   if (Entry* entry = arrival.claim_.entry) {
     entry->arrivals.push_back(arrival);
     arrival.owner_ = here;

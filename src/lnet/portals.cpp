@@ -5,14 +5,14 @@
 namespace railyard::lnet {
 namespace {
 
-Access access_for(const Header& header) {
-  return header.type == MessageType::put ? Access::put : Access::get;
+Access access_for(Request request) {
+  return request.type == MessageType::put ? Access::put : Access::get;
 }
 
-bool matches(const Exposure& exposure, const Header& header, const Identity& source) {
+bool matches(const Exposure& exposure, Request request, const Identity& source) {
   const bool allows =
-      exposure.access == Access::put_and_get || exposure.access == access_for(header);
-  return allows && ((exposure.match_bits ^ header.match_bits) & ~exposure.ignore_bits) == 0 &&
+      exposure.access == Access::put_and_get || exposure.access == access_for(request);
+  return allows && ((exposure.match_bits ^ request.match_bits) & ~exposure.ignore_bits) == 0 &&
          (exposure.peer.is_any() || std::ranges::count(source.nids, exposure.peer) != 0);
 }
 
@@ -49,10 +49,10 @@ void Portals::withdraw(Entry& entry) {
   if (!entry.is_linked()) return;
   unlink(entry);
   if (entry.claims != 0) return;
-  entry.client.report({.kind = EventKind::unlinked,
-                       .unlinked = true,
-                       .portal = static_cast<std::uint8_t>(entry.exposure.portal),
-                       .tag = entry.exposure.tag});
+  new (entry.client.next_event()) Event{.kind = EventKind::unlinked,
+                                        .unlinked = true,
+                                        .portal = static_cast<std::uint8_t>(entry.exposure.portal),
+                                        .tag = entry.exposure.tag};
   entries_.destroy(entry);
 }
 
@@ -63,29 +63,32 @@ void Portals::revoke(Entry& entry) {
   while (!arrivals.empty()) cpt::take_front(arrivals).revoke(engine_, Status::cancelled);
 }
 
-Entry* Portals::match(const Header& header, const Identity& source) {
-  Portal& portal = portals_[header.portal];
+Entry* Portals::match(Request request, const Source& source) {
+  Portal& portal = portals_[request.portal];
   Entry* oldest = nullptr;
   const auto look_up = [&](const Nid& peer) {
-    for (const Access access : {access_for(header), Access::put_and_get}) {
-      Entries* found = exact_.find({header.match_bits, peer, header.portal, access});
+    for (const Access access : {access_for(request), Access::put_and_get}) {
+      Entries* found = exact_.find({request.match_bits, peer, request.portal, access});
       if (found != nullptr && (oldest == nullptr || found->front().serial < oldest->serial)) {
         oldest = &found->front();
       }
     }
   };
   look_up(Nid{});
-  if (portal.bound != 0) std::ranges::for_each(source.nids, look_up);
+  if (portal.bound != 0) std::ranges::for_each(source->nids, look_up);
 
   for (Entry& entry : portal.masked) {
     if (oldest != nullptr && oldest->serial < entry.serial) break;
-    if (matches(entry.exposure, header, source)) {
+    if (matches(entry.exposure, request, *source)) {
       oldest = &entry;
       break;
     }
   }
   // Entries that come later are younger, so this answer stands until its entry goes.
-  if (portal.bound == 0) recent_ = {oldest, header.match_bits, header.portal, header.type};
+  if (oldest != nullptr && oldest->exposure.uses > 1) {
+    recent_ = {oldest, request.match_bits, request.portal, request.type,
+               portal.bound != 0 ? source : nullptr};
+  }
   return oldest;
 }
 

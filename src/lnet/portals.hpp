@@ -36,8 +36,17 @@ struct Claim {
   bool too_long = false;  ///< With no entry: one matched but had no room, which ends the search.
 };
 
+/// What matching looks at in a header. It fits in two registers.
+struct Request {
+  MessageType type;
+  std::uint32_t portal;
+  std::uint64_t match_bits;
+};
+
 class Portals {
  public:
+  using Source = std::shared_ptr<const Identity>;
+
   explicit Portals(Engine& engine) : engine_(engine) {}
 
   ExposureId attach(Client& client, const Exposure& exposure);
@@ -48,10 +57,12 @@ class Portals {
   void revoke(Entry& entry);
 
   /// For a PUT or GET with a valid portal.
-  Claim claim(const Header& header, const Identity& source) {
+  Claim claim(const Header& header, const Source& source) {
     const bool repeats = recent_.entry != nullptr && recent_.match_bits == header.match_bits &&
-                         recent_.portal == header.portal && recent_.type == header.type;
-    Entry* entry = repeats ? recent_.entry : match(header, source);
+                         recent_.portal == header.portal && recent_.type == header.type &&
+                         (recent_.source == source || recent_.source == nullptr);
+    Entry* entry =
+        repeats ? recent_.entry : match({header.type, header.portal, header.match_bits}, source);
     return entry != nullptr ? take(*entry, header) : Claim{};
   }
 
@@ -59,7 +70,7 @@ class Portals {
   void release(const Claim& claim, const Header& header, const Nid& source, Status status) {
     Entry& entry = *claim.entry;
     const bool is_last = --entry.claims == 0 && !entry.is_linked();
-    entry.client.report({
+    new (entry.client.next_event()) Event{
         .kind = header.type == MessageType::put ? EventKind::written : EventKind::read,
         .status = status,
         .unlinked = is_last,
@@ -71,7 +82,7 @@ class Portals {
         .offset = claim.offset,
         .length = status == Status::ok ? claim.region.size() : 0,
         .requested = header.length,
-    });
+    };
     if (is_last) entries_.destroy(entry);
   }
 
@@ -96,12 +107,13 @@ class Portals {
     }
   };
 
-  /// The last answer of match() that holds for every peer. Most messages repeat the one before.
+  /// The last answer of match(). Most messages repeat the one before.
   struct Recent {
     Entry* entry = nullptr;
     std::uint64_t match_bits = 0;
     std::uint32_t portal = 0;
     MessageType type{};
+    Source source;  // null if the answer holds for every peer
   };
 
   struct Portal {
@@ -109,7 +121,7 @@ class Portals {
     std::size_t bound = 0;  // those that name a peer
   };
 
-  Entry* match(const Header& header, const Identity& source);
+  Entry* match(Request request, const Source& source);
   void unlink(Entry& entry);
   static Key key_of(const Exposure& exposure);
 

@@ -14,8 +14,9 @@ bool Receiver::admits(const bonding::Rail& rail) const {
   return has_room && lane.answers_queued < max_answers_per_lane;
 }
 
-inline bool Receiver::deliver_request(bonding::Rail& rail, const Identity& source,
-                                      const Header& header, Bytes payload) {
+[[gnu::always_inline]] inline bool Receiver::deliver_request(bonding::Rail& rail,
+                                                             const Portals::Source& source,
+                                                             const Header& header, Bytes payload) {
   const bool is_put = header.type == MessageType::put;
   if (header.portal >= portal_count || (!is_put && header.length > max_inline_payload))
     return false;
@@ -30,13 +31,13 @@ inline bool Receiver::deliver_request(bonding::Rail& rail, const Identity& sourc
     reply(rail, header, claim.region);
   }
   Client& client = claim.entry->client;
-  engine_.portals.release(claim, header, source.primary(), Status::ok);
+  engine_.portals.release(claim, header, source->primary(), Status::ok);
   if (client.is_congested()) [[unlikely]]
     open(rail, 0).hold_back(client);
   return true;
 }
 
-bool Receiver::deliver_answer(const Header& header, Bytes payload) {
+bool Receiver::deliver_answer(Header header, Bytes payload) {
   Operation* operation = engine_.operations.find(header);
   if (operation == nullptr) return false;
   const Region& sink = operation->sink;
@@ -52,8 +53,9 @@ void Receiver::deliver_slowly(bonding::Rail& rail, Header header, Bytes payload)
   arrival.end(Status::ok);
 }
 
-inline void Receiver::deliver(bonding::Rail& rail, const Identity& source, const Header& header,
-                              Bytes payload) {
+[[gnu::always_inline]] inline void Receiver::deliver(bonding::Rail& rail,
+                                                     const Portals::Source& source,
+                                                     const Header& header, Bytes payload) {
   if (header.is_request() ? deliver_request(rail, source, header, payload)
                           : deliver_answer(header, payload)) {
     engine_.counters.received.add();
@@ -63,11 +65,11 @@ inline void Receiver::deliver(bonding::Rail& rail, const Identity& source, const
 }
 
 void Receiver::deliver(bonding::Rail& rail, const Header& header, Bytes payload) {
-  deliver(rail, Lane::of(rail).identity(), header, payload);
+  deliver(rail, Lane::of(rail).peer.identity, header, payload);
 }
 
 void Receiver::deliver(bonding::Rail& rail, Bytes head, Bytes body) {
-  const Identity& source = Lane::of(rail).identity();
+  const Portals::Source& source = Lane::of(rail).peer.identity;
   Record record;
   for (Reader in(head); in.left() != 0;) {
     if (!read_record(in, static_cast<std::uint32_t>(body.size()), record)) {

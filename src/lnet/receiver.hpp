@@ -37,10 +37,11 @@ class Receiver final : public bonding::Recipient {
  private:
   friend class Arrival;
 
-  void deliver(bonding::Rail& rail, const Identity& source, const Header& header, Bytes payload);
-  bool deliver_request(bonding::Rail& rail, const Identity& source, const Header& header,
+  void deliver(bonding::Rail& rail, const Portals::Source& source, const Header& header,
+               Bytes payload);
+  bool deliver_request(bonding::Rail& rail, const Portals::Source& source, const Header& header,
                        Bytes payload);
-  bool deliver_answer(const Header& header, Bytes payload);
+  bool deliver_answer(Header header, Bytes payload);
   void deliver_slowly(bonding::Rail& rail, Header header, Bytes payload);
 
   Engine& engine_;

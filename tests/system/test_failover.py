@@ -9,8 +9,7 @@ NAMED_ERRORS = {"unreachable", "outcome_unknown", "timed_out"}
 
 def fail_over_and_back(a, b, test, rail, cut, repair):
     """One rail goes and returns. Every bench is verified, and fails on any loss or duplicate."""
-    # A long time-out, so that a starved machine makes the test slow and not wrong.
-    options = {"size": "64K", "timeout": 60}
+    options = {"size": "64K"}
     load = a.start_bench(b, test, seconds=2, **options)
     a.wait_for_traffic(b)
     cut()

@@ -44,8 +44,7 @@ def test_sigterm_does_not_wait_for_a_dead_peer(network, driver, death):
     with a.connect():  # A client that never speaks must not hold the node either.
         began = time.monotonic()
         a.stop()
-    # The promise is 2 s. The rest is for a loaded machine, and far below any message's deadline.
-    assert time.monotonic() - began < 5
+    assert time.monotonic() - began < 2
     assert load.process.wait(30) != 0
 
 

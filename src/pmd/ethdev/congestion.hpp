@@ -67,7 +67,8 @@ class Congestion {
     return is_short ? share_ : share_ * static_cast<std::uint64_t>(least_ / short_path);
   }
   std::uint64_t first_window() const { return 10 * frame_size_; }
-  void cut(double factor, Time now);
+  void on_delay(Duration delay, Duration target, Time now);
+  void cut(double factor, std::uint64_t least, Time now);
 
   std::uint64_t frame_size_ = base_frame;
   std::uint64_t window_ = first_window();
