@@ -18,6 +18,7 @@ project(
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
   cpp.get_supported_arguments(
+    '-fno-semantic-interposition',  # or -fPIC would forbid inlining
     '-Wshadow',
     '-Wno-missing-field-initializers',
     '-Wno-stringop-overflow',  # false alarms from gcc 12 inside fmt 9

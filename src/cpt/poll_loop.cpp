@@ -59,7 +59,7 @@ void PollLoop::submit(std::function<void()> job) {
 }
 
 void PollLoop::run() {
-  partition_.turn(std::chrono::steady_clock::now());  // jobs need the time
+  partition_.turn(clock_.now());  // jobs need the time
   Time last_work = partition_.now();
   while (!stopping_.load(std::memory_order_relaxed)) {
     const Duration idle = partition_.now() - last_work;
@@ -77,7 +77,7 @@ void PollLoop::run() {
 }
 
 bool PollLoop::turn() {
-  const bool busy = partition_.turn(std::chrono::steady_clock::now());
+  const bool busy = partition_.turn(clock_.now());
   if (!has_jobs_.load(std::memory_order_relaxed)) return busy;
   has_jobs_ = false;
   std::function<void()> job;

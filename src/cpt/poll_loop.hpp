@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "cpt/clock.hpp"
 #include "cpt/doorbell.hpp"
 #include "cpt/partition.hpp"
 
@@ -45,6 +46,7 @@ class PollLoop {
 
   Partition& partition_;
   bool spin_;
+  Clock clock_;
   Doorbell doorbell_;
   std::unique_ptr<JobQueue> jobs_;
   std::atomic<bool> has_jobs_ = false;
