@@ -28,6 +28,13 @@ void Rail::set_suspect() {
   bond_->on_state_change(*this);
 }
 
+// If another rail works, the bond knew already, and its requests are to the new peer.
+void Rail::report_restart() {
+  if (bond_->has_working_rail()) return;
+  bond_->hub().peer_restarts.add();
+  bond_->on_peer_restart();
+}
+
 void Rail::set_down() {
   leave_inflow();
   if (state_ == RailState::down) return;

@@ -67,6 +67,9 @@ class Rail : public cpt::Link<Inflow> {
   void set_up(std::uint64_t remote_inflow);
   void set_suspect();
 
+  /// A plain rail has found the peer restarted. Call it before set_up().
+  void report_restart();
+
   /// Undoes join() and set_up().
   void set_down();
 

@@ -1,8 +1,12 @@
 #include "node/device.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "config/host.hpp"
 #include "pmd/ethdev/dpdk/port.hpp"
 #include "pmd/ethdev/transport.hpp"
+#include "pmd/sock/kernel/driver.hpp"
 
 namespace railyard::node {
 namespace {
@@ -28,16 +32,51 @@ class DpdkDevice final : public Device {
   ethdev::Transport::Siblings transports_;
 };
 
+class SocketDevice final : public Device {
+ public:
+  SocketDevice(std::shared_ptr<sock::Driver> driver, const Nid& nid)
+      : driver_(std::move(driver)), nid_(nid) {}
+
+  std::unique_ptr<lnet::Interface> attach(lnet::Engine& engine) override {
+    return driver_->attach(nid_, engine);
+  }
+
+ private:
+  std::shared_ptr<sock::Driver> driver_;
+  Nid nid_;
+};
+
+// Null if no net needs it.
+Result<std::shared_ptr<sock::Driver>> open_sockets(const Config& config, unsigned partitions) {
+  if (std::ranges::count(config.nets, DriverKind::socket, &NetConfig::driver) == 0) return nullptr;
+  const Result<config::Host> host = config::this_host();
+  if (!host) return failure(host);
+  std::vector<sock::Subnet> subnets;
+  for (const auto& [name, address] : *host)
+    subnets.push_back({name, address.ip, address.prefix_length});
+  return sock::Driver::open(config, subnets, partitions);
+}
+
 }  // namespace
 
-Result<std::unique_ptr<Device>> Device::open(const NetConfig& net, const InterfaceConfig& interface,
-                                             unsigned partitions,
-                                             cpt::ControlPlane& control_plane) {
-  if (net.driver != DriverKind::dpdk)
-    return failure("net {}: this version has only the dpdk driver", net.net);
-  auto port = ethdev::Port::open(interface, partitions, control_plane);
-  if (!port) return failure(port);
-  return std::make_unique<DpdkDevice>(net, interface, std::move(*port), partitions);
+Result<std::vector<std::unique_ptr<Device>>> Device::open_all(const Config& config,
+                                                              unsigned partitions,
+                                                              cpt::ControlPlane& control_plane) {
+  const auto sockets = open_sockets(config, partitions);
+  if (!sockets) return failure(sockets);
+  std::vector<std::unique_ptr<Device>> devices;
+  for (const NetConfig& net : config.nets) {
+    for (const InterfaceConfig& interface : net.interfaces) {
+      if (net.driver == DriverKind::socket) {
+        devices.push_back(std::make_unique<SocketDevice>(*sockets, interface.nid));
+        continue;
+      }
+      auto port = ethdev::Port::open(interface, partitions, control_plane);
+      if (!port) return failure(port);
+      devices.push_back(std::make_unique<DpdkDevice>(net, interface, std::move(*port), partitions));
+    }
+  }
+  return devices;
 }
 
 std::optional<unsigned> nearest_numa_node(const Config& config) {

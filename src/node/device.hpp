@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "cpt/control_plane.hpp"
 #include "lnet/engine.hpp"
@@ -12,10 +13,10 @@ namespace railyard::node {
 
 class Device {
  public:
-  /// Takes hold of the port or the address. No loop runs yet.
-  static Result<std::unique_ptr<Device>> open(const NetConfig& net,
-                                              const InterfaceConfig& interface, unsigned partitions,
-                                              cpt::ControlPlane& control_plane);
+  /// Takes hold of the port or the address of each interface. No loop runs yet.
+  static Result<std::vector<std::unique_ptr<Device>>> open_all(const Config& config,
+                                                               unsigned partitions,
+                                                               cpt::ControlPlane& control_plane);
 
   /// Outlives the interfaces that it has made.
   virtual ~Device() = default;

@@ -35,13 +35,11 @@ class RunningNode final : public Node {
     placement_ = std::move(*placement);
     control_plane_.emplace(topology_, placement_.control_cores);
 
+    auto devices = Device::open_all(config, partitions(), *control_plane_);
+    if (!devices) return failure(devices);
+    devices_ = std::move(*devices);
     for (const NetConfig& net : config.nets) {
-      for (const InterfaceConfig& interface : net.interfaces) {
-        auto device = Device::open(net, interface, partitions(), *control_plane_);
-        if (!device) return failure(device);
-        devices_.push_back(std::move(*device));
-        nids_.push_back(interface.nid);
-      }
+      for (const InterfaceConfig& interface : net.interfaces) nids_.push_back(interface.nid);
     }
     data_plane_.emplace(config, topology_, placement_.data_cores);
     if (config.selftest) selftest::serve_bench(*this);
