@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "railyard/config.hpp"
 
 namespace railyard::selftest {
 namespace {
@@ -18,9 +19,9 @@ constexpr Duration settling_limit = 2s;
 constexpr Duration settling_interval = 5ms;
 constexpr Duration hurried_limit = 300ms;  // Of leaving, and of each phase after a stop.
 
-std::uint64_t random_id() {
+std::uint64_t random_id(unsigned partition) {
   std::random_device device;
-  return std::uniform_int_distribution<std::uint64_t>()(device);
+  return std::uniform_int_distribution<std::uint64_t>()(device) * max_partitions + partition;
 }
 
 std::size_t landing_size(const Plan& plan) {
@@ -37,7 +38,7 @@ Client::Client(Node& node, unsigned partition, const BenchOptions& options, cons
       traffic_(plan.verify || plan.is_answered() ? make_slot_traffic(setup_, tally_)
                                                  : make_stream_traffic(setup_, tally_)),
       stop_(std::move(stop)),
-      id_(random_id()) {}
+      id_(random_id(partition)) {}
 
 Client::~Client() {
   if (phase_ != Phase::done) give_up({"the node stopped during the test"});

@@ -18,7 +18,9 @@ constexpr Duration sweep_interval = std::chrono::seconds(1);
 class Server final : public Task {
  public:
   Server(Node& node, unsigned partition)
-      : source_(node.allocate(Pattern::size, partition)),
+      : partition_(partition),
+        partitions_(node.partitions()),
+        source_(node.allocate(Pattern::size, partition)),
         sink_(node.allocate(max_message_size, partition)),
         pattern_(source_),
         keys_(std::random_device{}()) {}
@@ -33,12 +35,20 @@ class Server final : public Task {
   }
 
  private:
+  // A client's id ends in its partition. So one server gets all its hellos, whichever rails they
+  // take.
   State listen(LoopEndpoint& endpoint) {
-    const auto exposure = endpoint.expose(
-        {.portal = hello_portal, .ignore_bits = ~std::uint64_t{0}, .tag = hello_tag});
-    if (!exposure) log::warn("the bench server did not start: {}", exposure.error().message);
-    listening_ = exposure.has_value();
-    return listening_ ? State::busy : State::done;
+    for (unsigned client = partition_; client < max_partitions; client += partitions_) {
+      const auto exposure = endpoint.expose({.portal = hello_portal,
+                                             .match_bits = client,
+                                             .ignore_bits = ~std::uint64_t{max_partitions - 1},
+                                             .tag = hello_tag});
+      if (exposure) continue;
+      log::warn("the bench server did not start: {}", exposure.error().message);
+      return State::done;
+    }
+    listening_ = true;
+    return State::busy;
   }
 
   void dispatch(LoopEndpoint& endpoint, std::span<const Event> events) {
@@ -123,6 +133,8 @@ class Server final : public Task {
     endpoint.wake_at(next_sweep_);
   }
 
+  unsigned partition_;
+  unsigned partitions_;
   bool listening_ = false;
   bool backlog_ = false;    ///< Some session has answers that the endpoint had no room for.
   std::size_t memory_ = 0;  ///< Held by sessions, so zero when there are none.
