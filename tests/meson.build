@@ -24,6 +24,8 @@ unit_tests = {
     'dependencies': [config_dep, example_configs_dep],
   },
   'lnet': {'sources': files('unit/lnet/ping_buffer_test.cpp'), 'dependencies': discovery_dep},
+  'bonding': {'sources': files('unit/bonding/windows_test.cpp'), 'dependencies': bonding_dep},
+  'node': {'sources': files('unit/node/api_test.cpp'), 'dependencies': railyard_dep},
   'tools': {'sources': files('unit/tools/output_test.cpp'), 'dependencies': tools_dep},
   'dpdk': {
     'sources': files(

@@ -34,12 +34,14 @@ PATIENCE = 30.0  # Seconds. Only a test that fails waits this long.
 T = TypeVar("T")
 
 
-def wait_until(what: str, probe: Callable[[], T], interval: float = 0.01) -> T:
+def wait_until(
+    what: str, probe: Callable[[], T], interval: float = 0.01, patience: float = PATIENCE
+) -> T:
     """Calls `probe` until it returns something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (found := probe()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {PATIENCE:.0f} s for {what}")
+            raise TimeoutError(f"waited {patience:.0f} s for {what}")
         time.sleep(interval)
     return found
 
