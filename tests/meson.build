@@ -4,6 +4,10 @@ example_configs_dep = declare_dependency(
   compile_args: '-DRAILYARD_EXAMPLE_CONFIGS="@0@"'.format(meson.project_source_root() / 'config'),
 )
 
+lst_recording_dep = declare_dependency(
+  compile_args: '-DRAILYARD_LST_RECORDING="@0@"'.format(meson.current_source_dir() / 'data/lst-messages.hex'),
+)
+
 # One test program for each layer, named after its folder under unit/.
 unit_tests = {
   'selftest': {
@@ -13,6 +17,15 @@ unit_tests = {
       'unit/selftest/verifier_test.cpp',
     ),
     'dependencies': selftest_dep,
+  },
+  'lst': {
+    'sources': files(
+      'unit/lst/bulk_test.cpp',
+      'unit/lst/codec_test.cpp',
+      'unit/lst/service_test.cpp',
+      'unit/lst/session_test.cpp',
+    ),
+    'dependencies': [railyard_dep, lst_recording_dep],
   },
   'base': {'sources': files('unit/base/base_test.cpp'), 'dependencies': base_dep},
   'cpt': {

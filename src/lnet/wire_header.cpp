@@ -3,24 +3,10 @@
 namespace railyard::lnet {
 namespace {
 
-constexpr std::uint64_t any_nid4 = ~std::uint64_t{0};
 constexpr std::size_t shortest_address = 4;
 constexpr std::size_t longest_address = 16;
 
 }  // namespace
-
-std::uint64_t to_nid4(const Nid& nid) {
-  if (nid.is_any()) return any_nid4;
-  const Net net = nid.net();
-  return static_cast<std::uint64_t>(net.type) << 48 | std::uint64_t{net.number} << 32 |
-         nid.address32();
-}
-
-Nid from_nid4(std::uint64_t nid) {
-  const Net net{static_cast<NetType>(nid >> 48), static_cast<std::uint16_t>(nid >> 32)};
-  if (net.type == NetType::any || nid >> 56 != 0) return {};
-  return {net, static_cast<std::uint32_t>(nid)};
-}
 
 void write_large_nid(std::byte* to, const Nid& nid) {
   const Bytes address = nid.address();

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/bytes.hpp"
+#include "base/nid4.hpp"
 #include "lnet/header.hpp"
 #include "railyard/nid.hpp"
 
@@ -13,9 +14,8 @@ namespace railyard::lnet {
 /// The process id of every stock node, and of Railyard.
 inline constexpr std::uint32_t lustre_pid = 12345;
 
-/// The 64-bit form, which a large NID does not have.
-std::uint64_t to_nid4(const Nid& nid);
-Nid from_nid4(std::uint64_t nid);
+using railyard::from_nid4;
+using railyard::to_nid4;
 
 /// The form that fits any NID. A ping buffer cuts it off after the address.
 inline constexpr std::size_t large_nid_size = 20;

@@ -13,6 +13,7 @@
 #include "node/thread_endpoint.hpp"
 #include "pmd/ethdev/dpdk/port.hpp"
 #include "selftest/bench.hpp"
+#include "selftest/lst/service.hpp"
 
 namespace railyard::node {
 namespace {
@@ -42,7 +43,10 @@ class RunningNode final : public Node {
       for (const InterfaceConfig& interface : net.interfaces) nids_.push_back(interface.nid);
     }
     data_plane_.emplace(config, topology_, placement_.data_cores);
-    if (config.selftest) selftest::serve_bench(*this);
+    if (config.selftest) {
+      selftest::serve_bench(*this);
+      if (Result<> served = selftest::lst::serve(*this); !served) return served;
+    }
     data_plane_->for_each_engine([this](lnet::Engine& engine) {
       for (const auto& device : devices_) engine.peers.add_interface(device->attach(engine));
     });

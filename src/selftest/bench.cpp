@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "selftest/client.hpp"
+#include "selftest/stock_bench.hpp"
 
 namespace railyard::selftest {
 namespace {
@@ -140,8 +141,10 @@ Result<BenchResult> run_bench(Node& node, const BenchOptions& options,
                               const std::stop_token& stop) {
   const Result<Plan> plan = make_plan(options);
   if (!plan) return failure(plan);
+  const Result<bool> stock = is_stock(node, options.to, stop);
+  if (!stock) return failure(stock);
   const std::vector<RailReport> before = node.rails(options.to);
-  const auto outcomes = run_clients(node, options, *plan, stop);
+  const auto outcomes = (*stock ? run_stock_clients : run_clients)(node, options, *plan, stop);
   if (!outcomes) return failure(outcomes);
   BenchResult result = summarise(*outcomes, *plan);
   result.rails = traffic_between(before, node.rails(options.to));

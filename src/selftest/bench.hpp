@@ -72,6 +72,8 @@ struct BenchResult {
 /// at most one `timeout` and a few seconds more. `stop` ends it within about a second. Do not call
 /// it from a poll loop.
 ///
+/// The peer may be Railyard, or stock LNet with lnet_selftest loaded.
+///
 /// An error means that the test did not start: the options are wrong, or the peer does not serve.
 Result<BenchResult> run_bench(Node& node, const BenchOptions& options,
                               const std::stop_token& stop = {});

@@ -9,10 +9,11 @@ selftest_dep = declare_dependency(
       'server.cpp',
       'session.cpp',
       'slot_traffic.cpp',
+      'stock_bench.cpp',
       'stream_traffic.cpp',
       'verifier.cpp',
     ),
-    dependencies: base_dep,
+    dependencies: lst_dep,
   ),
   dependencies: base_dep,
 )

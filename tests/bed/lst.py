@@ -83,12 +83,21 @@ class Session:
         self, test: Test, size: int = 4096, concurrency: int = 8, check: str = "full"
     ) -> Iterator[None]:
         """Keeps every client sending to every server for the length of the `with` block."""
+        with self.running_together([(test, size)], concurrency, check):
+            yield
+
+    @contextmanager
+    def running_together(
+        self, tests: Sequence[tuple[Test, int]], concurrency: int = 8, check: str = "full"
+    ) -> Iterator[None]:
+        """The same for several tests in one batch, each with its size."""
         batch = next(self._batch_names)
         all_to_all = ":".join(str(len(nids)) for nids in self._groups.values())
-        what = ["ping"] if test == "ping" else ["brw", test, f"check={check}", f"size={size}"]
         who = ["--from", "clients", "--to", "servers", "--distribute", all_to_all]
         self.lst("add_batch", batch)
-        self.lst("add_test", "--batch", batch, "--concurrency", concurrency, *who, *what)
+        for test, size in tests:
+            what = ["ping"] if test == "ping" else ["brw", test, f"check={check}", f"size={size}"]
+            self.lst("add_test", "--batch", batch, "--concurrency", concurrency, *who, *what)
         self.lst("run", batch)
         yield
         self.lst("stop", batch)

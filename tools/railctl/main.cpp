@@ -48,7 +48,7 @@ CLI::App& add_group(CLI::App& app, const std::string& word, const std::string& h
 
 void add_bench(CLI::App& app, Call& call) {
   CLI::App& bench = call.add_command(app, "bench", "Drive traffic to a peer, and measure it");
-  call.add_option<std::string>(bench, "--to", "The peer; it needs `selftest = true`")
+  call.add_option<std::string>(bench, "--to", "A peer with selftest = true, or lnet_selftest")
       ->type_name("NID")
       ->required();
   call.add_option<std::string>(bench, "--test", "What to send (default: put)")
