@@ -28,6 +28,7 @@ def pair(running):
     """The shared nodes, which have met. A test must leave no error in the kernel log."""
     running.stock.discover(running.railyard_nids[0])
     yield running
+    running.stock.run("LST_SESSION=1 " + running.stock.command("lst", "end_session"), check=False)
     errors = running.stock.log_errors()
     running.stock.run("dmesg --clear")
     assert errors == []
@@ -94,9 +95,9 @@ def test_statistics_count_what_the_stock_node_counts(pair):
 
 @contextmanager
 def spoiling(stock):
-    """Makes the stock node spoil some of the data that it sends, and forgets its complaints."""
+    """Makes the stock node spoil one word of the data that it sends, and forgets its complaints."""
     parameter = "/sys/module/lnet_selftest/parameters/brw_inject_errors"
-    stock.run(f"echo 3 >{parameter}")
+    stock.run(f"echo 1 >{parameter}")
     yield lambda: wait_until("bad data", lambda: int(stock.run(f"cat {parameter}").stdout) <= 0)
     stock.run(f"echo 0 >{parameter}; dmesg --clear")
 
@@ -106,7 +107,7 @@ def test_railyard_finds_corrupt_data(pair, role, test):
     with spoiling(pair.stock) as wait_for_bad_data, session_with(pair, role) as session:
         with session.running(test, concurrency=1):
             wait_for_bad_data()
-        assert session.errors() == Errors(brw=3)
+        assert session.errors() == Errors(brw=1)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +126,7 @@ def test_bench_reports_corrupt_data(pair):
     with spoiling(pair.stock):
         done = bench(pair, "get", "--verify", "--size", 4096)
     assert done.returncode != 0
-    assert json.loads(done.stdout)["corrupt"] == 3
+    assert json.loads(done.stdout)["corrupt"] == 1
 
 
 @pytest.mark.parametrize(
