@@ -21,6 +21,7 @@ unit_tests = {
   'lst': {
     'sources': files(
       'unit/lst/bulk_test.cpp',
+      'unit/lst/caller_test.cpp',
       'unit/lst/codec_test.cpp',
       'unit/lst/service_test.cpp',
       'unit/lst/session_test.cpp',

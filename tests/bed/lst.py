@@ -49,7 +49,10 @@ class Session:
     The console and every stock node in a group need `load_selftest()` first.
     """
 
-    def __init__(self, console: StockNode, clients: Sequence[str], servers: Sequence[str]) -> None:
+    def __init__(
+        self, console: StockNode, clients: Sequence[str], servers: Sequence[str], features: int = 1
+    ) -> None:
+        self._environment = f"LST_SESSION=1 LST_FEATURES={features}"
         self._console = console
         self._groups = {"clients": clients, "servers": servers}
         self._batch_names = (f"batch{number}" for number in count())
@@ -71,7 +74,7 @@ class Session:
     def lst(self, *arguments: Argument, timeout: float = _COMMAND_TIMEOUT) -> str:
         """Runs any lst command in this session, and returns all that it printed."""
         command = self._console.command("lst", *arguments)
-        return self._console.run(f"LST_SESSION=1 {command} 2>&1", timeout).stdout
+        return self._console.run(f"{self._environment} {command} 2>&1", timeout).stdout
 
     def run(self, test: Test, seconds: int, **options: Any) -> Rates:
         """Runs one test for `seconds` and returns the clients' rates. `options`: see `running`."""

@@ -34,10 +34,10 @@ def pair(running):
     assert errors == []
 
 
-def session_with(pair, role):
+def session_with(pair, role, **options):
     railyard, stock = pair.railyard_nids[:1], pair.stock_nids[:1]
     clients, servers = (railyard, stock) if role == "client" else (stock, railyard)
-    return Session(pair.stock, clients, servers)
+    return Session(pair.stock, clients, servers, **options)
 
 
 def bench(pair, test, *options):
@@ -79,6 +79,15 @@ def test_every_kind_runs_on_both_rails_without_an_error(pair, role, tmp_path):
     assert errors == Errors()
     assert rates.sent_mib > 0 and rates.received_mib > 0
     assert min(moved) > sum(moved) / 10
+
+
+@pytest.mark.parametrize("role, features", [("server", 0), ("client", 0), ("client", 1)])
+def test_simple_checks_with_lengths_in_pages_or_bytes(pair, role, features):
+    with session_with(pair, role, features=features) as session:
+        assert "Active [session: bed" in session.lst("ping", "--group", f"{role}s")
+        with session.running_together([("read", 10000), ("write", 10000)], check="simple"):
+            rates = session.rates(1, f"{role}s")
+        assert rates.sent_mib > 0 and session.errors() == Errors()
 
 
 def test_statistics_count_what_the_stock_node_counts(pair):

@@ -45,9 +45,8 @@ bool is_intact(Bytes data, Check check, ByteOrder order) {
   return intact;
 }
 
-BulkMemory::BulkMemory(Node& node, unsigned partition)
-    : source(node.allocate(max_message_size, partition)),
-      unchecked(node.allocate(max_message_size, partition)) {
+BulkMemory::BulkMemory(Buffer for_source, Buffer for_unchecked)
+    : source(std::move(for_source)), unchecked(std::move(for_unchecked)) {
   for (std::byte* word = source.begin(); word != source.end(); word += word_size) {
     store<std::uint64_t>(word, pattern_word);
   }

@@ -28,7 +28,12 @@ bool is_intact(Bytes data, Check check, ByteOrder order);
 
 /// What all transfers of one partition share.
 struct BulkMemory {
-  BulkMemory(Node& node, unsigned partition);
+  /// Each has room for the largest message.
+  BulkMemory(Buffer for_source, Buffer for_unchecked);
+
+  BulkMemory(Node& node, unsigned partition)
+      : BulkMemory(node.allocate(max_message_size, partition),
+                   node.allocate(max_message_size, partition)) {}
 
   Buffer source;     ///< The pattern in every word, which passes any check.
   Buffer unchecked;  ///< For data that nobody reads.

@@ -39,7 +39,7 @@ class Console {
   }
 
   /// Whether the peer is Railyard, rather than stock lnet_selftest. To a stock node, the question
-  /// is an ordinary `lst query`.
+  /// is an ordinary debug request.
   Answer<bool> is_railyard(const Patience& patience);
 
  private:
