@@ -8,6 +8,10 @@ lst_recording_dep = declare_dependency(
   compile_args: '-DRAILYARD_LST_RECORDING="@0@"'.format(meson.current_source_dir() / 'data/lst-messages.hex'),
 )
 
+test_data_dep = declare_dependency(
+  compile_args: '-DRAILYARD_TEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),
+)
+
 # One test program for each layer, named after its folder under unit/.
 unit_tests = {
   'selftest': {
@@ -40,6 +44,14 @@ unit_tests = {
   'lnet': {'sources': files('unit/lnet/ping_buffer_test.cpp'), 'dependencies': discovery_dep},
   'bonding': {'sources': files('unit/bonding/windows_test.cpp'), 'dependencies': bonding_dep},
   'node': {'sources': files('unit/node/api_test.cpp'), 'dependencies': railyard_dep},
+  'sock': {
+    'sources': files(
+      'unit/sock/framing_test.cpp',
+      'unit/sock/greeting_test.cpp',
+      'unit/sock/recordings_test.cpp',
+    ),
+    'dependencies': [sock_dep, test_data_dep, dependency('libpcap')],
+  },
   'tools': {'sources': files('unit/tools/output_test.cpp'), 'dependencies': tools_dep},
   'dpdk': {
     'sources': files(

@@ -49,3 +49,14 @@ def socket_pair(
 
     (a, _), (b, ports) = node(1), node(2)
     return Pair(a, b, ports)
+
+
+def connections(node: Node, *where: str) -> int:
+    """The node's open TCP connections, or those that pass the filter of `ss`."""
+    assert node.namespace
+    return len(node.namespace.run("ss", "-Htn", "state", "established", *where).stdout.splitlines())
+
+
+def faults(node: Node) -> dict[str, int]:
+    """How often the node has closed connections on a peer, by reason."""
+    return {name: n for name, n in node.counters().items() if name.startswith("closed_") and n}

@@ -6,7 +6,7 @@ import pytest
 
 from bed.network import Network, kill
 from bed.node import Node, Pair, address, wait_until
-from bed.sockets import plugged_node, socket_config, socket_pair
+from bed.sockets import connections, faults, plugged_node, socket_config, socket_pair
 
 # Nothing, inline, the first body, the first zero-copy ack, past the read buffer, the largest.
 SIZES = [0, 8, 1025, 16 << 10, (256 << 10) + 1, 1 << 20]
@@ -30,10 +30,6 @@ def shaped(request):
         started.stop()
 
 
-def faults(node):
-    return {name: n for name, n in node.counters().items() if name.startswith("closed_") and n}
-
-
 def assert_exactly_once(report):
     assert report["delivered"] == report["sent"] > 0
     assert [report[count] for count in ["lost", "duplicates", "corrupt", "failed"]] == [0] * 4
@@ -43,10 +39,6 @@ def assert_both_ways(a, b, **options):
     benches = [x.start_bench(y, **options) for x, y in [(a, b), (b, a)]]
     for bench in benches:
         assert_exactly_once(bench.result())
-
-
-def connections(node):
-    return len(node.namespace.run("ss", "-Htn", "state", "established").stdout.splitlines())
 
 
 @pytest.mark.parametrize("size", SIZES)
