@@ -81,7 +81,7 @@ endforeach
 simulator = static_library(
   'simulator',
   files('sim/ethernet.cpp', 'sim/host.cpp', 'sim/stream.cpp', 'sim/traffic.cpp'),
-  dependencies: [gtest_dep, ethdev_dep],
+  dependencies: [gtest_dep, discovery_dep, ethdev_dep],
 )
 
 test(
@@ -91,11 +91,12 @@ test(
     files(
       'sim/bad_frames_test.cpp',
       'sim/chaos_test.cpp',
+      'sim/discovery_test.cpp',
       'sim/rails_test.cpp',
       'sim/semantics_test.cpp',
     ),
     link_with: simulator,
-    dependencies: [gtest_dep, ethdev_dep],
+    dependencies: [gtest_dep, discovery_dep, ethdev_dep],
   ),
   protocol: 'gtest',
   suite: 'sim',

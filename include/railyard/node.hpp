@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,13 @@ struct RailReport {
   RailState state = RailState::down;  ///< The best that any partition sees.
   std::uint64_t bytes_sent = 0;       ///< Confirmed by the peer, with LNet headers.
   std::uint64_t bytes_received = 0;
+};
+
+/// The answer to a ping, or the outcome of a discovery.
+struct PeerReport {
+  Nid primary;
+  bool is_multi_rail = false;
+  std::vector<Nid> nids;
 };
 
 /// Memory from Node::allocate. Release it before the node.
@@ -81,6 +89,16 @@ class Node {
 
   /// The rails to the peer that owns `peer`. Empty before the first contact.
   virtual std::vector<RailReport> rails(const Nid& peer) = 0;
+
+  /// Asks `nid` what it says about itself. It returns early, with an error, if `stop` is requested.
+  virtual Result<PeerReport> ping(const Nid& nid, Duration timeout, std::stop_token stop) = 0;
+
+  /// Learns the owner of `nid` afresh, and returns what this node now takes it to be. Traffic does
+  /// this by itself.
+  virtual Result<PeerReport> discover(const Nid& nid, Duration timeout, std::stop_token stop) = 0;
+
+  /// Changes `Config::discovery` while traffic runs.
+  virtual void set_discovery(bool is_enabled) = 0;
 
   /// Traffic, and drops by reason, since the start.
   virtual std::map<std::string, std::uint64_t> counters() = 0;

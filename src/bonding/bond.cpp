@@ -58,14 +58,20 @@ void Bond::abort(Transfer& transfer, Status status) {
   transfer.failure_ = status;
   cpt::unlist<Bond>(transfer);
   transfer.hold();
-  for (Rail* rail : transfer.bond_->rails_) {
-    if (transfer.lent_ != 0 && !rail->is_idle()) rail->recall(transfer);
+  for (const auto* rails : {&transfer.bond_->rails_, &transfer.bond_->departed_}) {
+    for (Rail* rail : *rails) {
+      if (transfer.lent_ != 0 && !rail->is_idle()) rail->recall(transfer);
+    }
   }
   transfer.release();
 }
 
 void Bond::settle(Rail& rail, const Piece& piece, Outcome outcome) {
   Transfer& transfer = *piece.transfer;
+  if (transfer.bond_ != this) [[unlikely]] {
+    wake();  // the rail has come to us since, and now has more credit
+    return transfer.bond_->settle(rail, piece, outcome);
+  }
   const std::uint32_t weight = piece.weight();
   if (outcome == Outcome::confirmed) {
     rail.rate_.on_confirm(rail.queued_, weight, hub_.now());
@@ -79,7 +85,8 @@ void Bond::settle(Rail& rail, const Piece& piece, Outcome outcome) {
 
   if (outcome != Outcome::confirmed && transfer.failure_ == Status::ok) {
     if (transfer.has_id_) {
-      resends_.push_back({transfer.id_, piece.offset, piece.length});
+      (transfer.pinned_to != nullptr ? pinned_resends_ : resends_)
+          .push_back({transfer.id_, piece.offset, piece.length});
       hub_.pieces_resent.add();
     } else if (outcome == Outcome::not_sent) {
       transfer.handed_out_ = 0;
@@ -117,15 +124,29 @@ void Bond::on_state_change(Rail& rail) {
       rail.remote_inflow_ != remote_inflow_) {
     follow_restart(rail.remote_inflow_);
   }
-  working_.clear();
-  std::ranges::copy_if(rails_, std::back_inserter(working_),
-                       [](const Rail* each) { return each->state_ == RailState::up; });
+  list_working();
   if (rail.state_ == RailState::suspect) hub_.rails_suspected.add();
   if (rail.state_ == RailState::down) {
     redials_ = 0;
     redial_timer_.cancel();
   }
+}
+
+void Bond::set_cleared(Rail& rail, bool is_cleared) {
+  rail.is_cleared_ = is_cleared && rail.state_ != RailState::down;
+  list_working();
+}
+
+void Bond::list_working() {
+  working_.clear();
+  std::ranges::copy_if(rails_, std::back_inserter(working_), [](const Rail* each) {
+    return each->state_ == RailState::up && each->is_cleared_;
+  });
   if (backlog_ != 0) wake();
+}
+
+bool Bond::has_dialled_in_vain() const {
+  return working_.empty() && redials_ > quick_redials;
 }
 
 // The peer no longer knows which ids it has seen, so nothing that it may have seen is sent again.
@@ -157,9 +178,11 @@ void Bond::redial() {
                     hub_.now() + (is_quick ? first_redial * (1 << redials_) : slowest_redial));
   ++redials_;
   for (Rail* rail : rails_) {
-    if (rail->state_ == RailState::down && (tries_all || rail->has_been_up_)) rail->connect();
+    const bool is_due = rail->state_ == RailState::down && (tries_all || rail->connection_ != 0);
+    if (is_due && (std::exchange(rail->is_awaited_, false) || wants(*rail))) rail->connect();
   }
   if (working_.size() == rails_.size()) redial_timer_.cancel();
+  if (!pinned_.empty() || !pinned_resends_.empty()) wake();
 }
 
 }  // namespace railyard::bonding

@@ -35,6 +35,9 @@ class Bond : public cpt::Link<Hub> {
   /// Transfers that have not finished.
   std::size_t backlog() const { return backlog_; }
 
+  /// It has an heir, and only finishes what it has begun.
+  bool is_retired() const { return heir_ != nullptr; }
+
   /// The transfer goes out when the hub is next flushed.
   void send(Transfer& transfer);
 
@@ -47,6 +50,24 @@ class Bond : public cpt::Link<Hub> {
 
   /// The peer has forgotten what we sent it, so answers that were due will not come.
   virtual void on_peer_restart() = 0;
+
+  /// A new connection, which is not cleared yet.
+  virtual void on_connect(Rail& rail) = 0;
+
+  /// Whether a rail that is down is worth dialling.
+  virtual bool wants(const Rail& rail) = 0;
+
+  void set_cleared(Rail& rail, bool is_cleared);
+  bool has_dialled_in_vain() const;
+
+  // Merging and splitting: bond_moves.cpp
+
+  /// Give the rail to another bond next.
+  void remove(Rail& rail);
+
+  /// From now on, transfers that have no id go to `heir`.
+  void hand_over_to(Bond& heir);
+  bool has_open_ids() const { return !open_.empty(); }
 
  private:
   friend class Hub;
@@ -67,16 +88,21 @@ class Bond : public cpt::Link<Hub> {
   bool dispatch();  // true if it stopped with work left
   bool dispatch_next();
   void dispatch_pinned();
+  void resend_pinned();
   std::uint32_t dispatch_resend();
   std::uint32_t dispatch_front(Queue& queue);
   std::uint32_t start_or_continue(Transfer& transfer, Rail& rail, std::uint32_t most);
   Rail* choose(std::uint32_t bytes, bool needs_sequenced);
   std::uint32_t lend(Rail& rail, const Piece& piece);
 
+  bool hand_over();  // true if it stopped with work left
+  void move_to(Bond& other, Transfer& transfer);
+
   // Outcomes and health: bond.cpp
   void settle(Rail& rail, const Piece& piece, Outcome outcome);
   void finish_if_done(Transfer& transfer);
   void on_state_change(Rail& rail);
+  void list_working();
   void follow_restart(std::uint64_t remote_inflow);
   void redial();
   void wake();
@@ -86,10 +112,13 @@ class Bond : public cpt::Link<Hub> {
   Hub& hub_;
   std::vector<Rail*> rails_;
   std::vector<Rail*> working_;
+  std::vector<Rail*> departed_;  // rails that left while they held pieces of ours
+  Bond* heir_ = nullptr;
   Queue small_;
   Queue bulk_;
   Queue pinned_;
   cpt::Fifo<Resend> resends_;
+  cpt::Fifo<Resend> pinned_resends_;
   cpt::Fifo<Transfer*> open_;  // by id, from floor_; null once finished
   std::uint32_t floor_ = 0;
   std::uint32_t backlog_ = 0;

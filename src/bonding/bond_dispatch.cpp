@@ -26,8 +26,10 @@ bool is_clearly_sooner(Duration candidate, Duration best) {
 }  // namespace
 
 bool Bond::dispatch() {
-  if (working_.size() != rails_.size() && !redial_timer_.is_armed()) redial();
   if (!pinned_.empty()) dispatch_pinned();
+  if (!pinned_resends_.empty()) resend_pinned();
+  if (working_.size() != rails_.size() && !redial_timer_.is_armed()) redial();
+  if (is_retired() && hand_over()) return true;
 
   for (unsigned pieces = 0; pieces < pieces_per_turn; ++pieces) {
     if (!dispatch_next()) return false;
@@ -57,10 +59,35 @@ void Bond::dispatch_pinned() {
     Rail& rail = *transfer.pinned_to;
     if (rail.state_ == RailState::up && rail.bond_ == this) {
       if (open_.size() < Label::max_span) start_or_continue(transfer, rail, transfer.body.size());
-    } else if (!transfer.pin_is_strict && has_working_rail()) {
+    } else if (rail.bond_ != this &&
+               (transfer.pin_is_strict || (rail.state_ == RailState::up && !rail.is_sequenced()))) {
+      move_to(*rail.bond_, transfer);
+    } else if (transfer.pin_is_strict) {
+      rail.is_awaited_ = true;
+    } else if (has_working_rail() || is_retired()) {
       transfer.pinned_to = nullptr;
       cpt::unlist<Bond>(transfer);
       queue_for(transfer).push_back(transfer);
+    }
+  }
+}
+
+void Bond::resend_pinned() {
+  for (std::size_t left = pinned_resends_.size(); left != 0; --left) {
+    const Resend resend = pinned_resends_.take_front();
+    Transfer* transfer = find(resend.id);
+    if (transfer == nullptr || transfer->failure_ != Status::ok) continue;
+    Rail& rail = *transfer->pinned_to;
+    const bool has_left = rail.bond_ != this;
+    if (rail.state_ == RailState::up && !has_left) {
+      lend(rail, {transfer, resend.offset, resend.length});
+    } else if (!transfer->pin_is_strict && (has_working_rail() || has_left)) {
+      resends_.push_back(resend);
+    } else if (has_left) {
+      abort(*transfer, Status::unreachable);
+    } else {
+      rail.is_awaited_ = true;
+      pinned_resends_.push_back(resend);
     }
   }
 }

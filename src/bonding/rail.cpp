@@ -18,8 +18,10 @@ void Rail::leave_inflow() {
 
 void Rail::set_up(std::uint64_t remote_inflow) {
   remote_inflow_ = remote_inflow;
-  has_been_up_ = true;
-  state_ = RailState::up;
+  if (std::exchange(state_, RailState::up) == RailState::down) {
+    ++connection_;
+    bond_->on_connect(*this);
+  }
   bond_->on_state_change(*this);
 }
 
@@ -39,6 +41,7 @@ void Rail::set_down() {
   leave_inflow();
   if (state_ == RailState::down) return;
   state_ = RailState::down;
+  is_cleared_ = false;
   bond_->on_state_change(*this);
 }
 

@@ -40,11 +40,21 @@ class Rail : public cpt::Link<Inflow> {
   const Nid& remote() const { return remote_; }
   RailState state() const { return state_; }
   bool is_sequenced() const { return remote_inflow_ != 0; }
+  std::uint64_t remote_inflow() const { return remote_inflow_; }
   bool is_idle() const { return queued_ == 0 && pieces_ == 0; }
   RailReport report() const { return {local_, remote_, state_, bytes_sent_, bytes_received_}; }
 
-  /// Null until lnet has given the rail to a peer.
+  /// Counts the times that it has come up from being down.
+  std::uint32_t connection() const { return connection_; }
+
+  /// Until it is, it carries only the transfers that are pinned to it.
+  bool is_cleared() const { return is_cleared_; }
+
+  /// Null until lnet has given the rail to a peer. It changes when peers merge or split.
   Bond* bond() const { return bond_; }
+
+  /// True if its connections never name a bond's session. Any other is disconnected first.
+  virtual bool can_change_bonds() const { return false; }
 
   /// Makes one attempt to come up. The bond repeats the call while it has use for the rail.
   virtual void connect() = 0;
@@ -110,7 +120,9 @@ class Rail : public cpt::Link<Inflow> {
   Nid local_;
   Nid remote_;
   RailState state_ = RailState::down;
-  bool has_been_up_ = false;
+  std::uint32_t connection_ = 0;
+  bool is_cleared_ = false;
+  bool is_awaited_ = false;  // by a transfer that can take no other
 };
 
 }  // namespace railyard::bonding

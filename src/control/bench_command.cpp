@@ -12,8 +12,6 @@
 namespace railyard::control {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
 // `names` are those of the enumerators, in their order.
 template <class Enum>
 Enum to_enum(const std::string& name, std::initializer_list<std::string_view> names) {
@@ -44,13 +42,9 @@ Result<selftest::BenchOptions> read_options(const Request& request) {
   options.verify = given.value("verify", options.verify);
   if (given.contains("size")) options.size = to_count(given.at("size"));
   if (given.contains("inflight")) options.inflight = to_count(given.at("inflight"));
-  if (given.contains("timeout")) {
-    const Seconds timeout(given.at("timeout").get<double>());
-    if (timeout <= Seconds::zero() || timeout > max_timeout) {
-      return failure("the timeout must be above 0 and at most {} s", Seconds(max_timeout).count());
-    }
-    options.timeout = std::chrono::ceil<Duration>(timeout);
-  }
+  const Result<Duration> timeout = request.timeout(options.timeout);
+  if (!timeout) return failure(timeout);
+  options.timeout = *timeout;
   return options;
 }
 

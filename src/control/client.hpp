@@ -10,6 +10,9 @@
 
 namespace railyard::control {
 
+/// For each NID of `ping` and `discover`.
+inline constexpr std::chrono::seconds default_ping_timeout{10};
+
 class Client {
  public:
   /// An empty path means the default one.

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "control/bench_command.hpp"
+#include "control/ping_command.hpp"
 
 namespace railyard::control {
 namespace {
@@ -39,9 +40,12 @@ Result<Json> set_silence(const Request& request) {
 
 constexpr std::array commands = {
     Command{"bench", run_bench_command, /*is_long=*/true},
+    Command{"discover", run_discover_command, /*is_long=*/true},
     Command{"fault restore", set_silence<false>},
     Command{"fault silence", set_silence<true>},
+    Command{"ping", run_ping_command, /*is_long=*/true},
     Command{"rails", show_rails},
+    Command{"set discovery", set_discovery},
     Command{"stats show", show_stats},
 };
 
@@ -49,6 +53,16 @@ constexpr std::array commands = {
 
 Result<Nid> Request::nid(const char* argument) const {
   return Nid::parse(arguments.at(argument).get<std::string>());
+}
+
+Result<Duration> Request::timeout(Duration usual) const {
+  using Seconds = std::chrono::duration<double>;
+  if (!arguments.contains("timeout")) return usual;
+  const Seconds given(arguments.at("timeout").get<double>());
+  if (given <= Seconds::zero() || given > max_timeout) {
+    return failure("the timeout must be above 0 and at most {} s", Seconds(max_timeout).count());
+  }
+  return std::chrono::ceil<Duration>(given);
 }
 
 Result<Json> Command::run(const Request& request) const {

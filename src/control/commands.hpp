@@ -16,6 +16,7 @@ struct Request {
   std::stop_token stop;   ///< The client has gone, or the node is stopping.
 
   Result<Nid> nid(const char* argument) const;
+  Result<Duration> timeout(Duration usual) const;
 };
 
 struct Command {

@@ -13,7 +13,7 @@ control_client_dep = declare_dependency(
 control_dep = declare_dependency(
   link_with: static_library(
     'control',
-    files('bench_command.cpp', 'commands.cpp', 'listener.cpp', 'server.cpp'),
+    files('bench_command.cpp', 'commands.cpp', 'listener.cpp', 'ping_command.cpp', 'server.cpp'),
     dependencies: [control_client_dep, cpt_dep, selftest_dep],
   ),
   dependencies: [control_client_dep, cpt_dep],

@@ -69,12 +69,18 @@ void Arrival::drop(cpt::Counter& reason) {
   is_away_ = false;
   forget_held();
   if (end_status_ == Status::ok) reason.add();
-  if (has_header_ && header_.is_request()) home_.receiver.refuse(rail_, header_);
+  if (has_header_ && header_.is_request()) home_.receiver.refuse(way_back(), header_);
   free_if_done();
 }
 
+// The peer may have dropped the NID that this began to arrive from.
+bonding::Rail& Arrival::way_back() const {
+  const bool has_left = rail_.bond() != &lane_ && rail_.is_sequenced() && !lane_.rails().empty();
+  return has_left ? *lane_.rails().front() : rail_;
+}
+
 void Arrival::serve() {
-  Parcel& parcel = home_.receiver.reply(rail_, header_, claim_.region);
+  Parcel& parcel = home_.receiver.reply(way_back(), header_, claim_.region);
   if (parcel.body.size() == 0) return finish(Status::ok);
   parcel.served = this;
   reply_ = &parcel;
@@ -89,7 +95,7 @@ void Arrival::finish(Status status) {
   phase_ = Phase::finished;
   result_ = status;
   if (status == Status::ok && acks_)
-    home_.receiver.acknowledge(rail_, header_, claim_.region.size());
+    home_.receiver.acknowledge(way_back(), header_, claim_.region.size());
   home_.run_on(owner_, [this](Engine& owner) { report(owner); });
 }
 
@@ -101,6 +107,7 @@ void Arrival::report(Engine& owner) {
   Client& client = claim_.entry->client;
   cpt::unlist<Entry>(*this);
   owner.portals.release(claim_, header_, source_->primary(), result_);
+  if (header_.portal == 0) client.rouse();
   if (client.is_congested()) return client.held_back.push_back(*this);
   release(owner);
 }

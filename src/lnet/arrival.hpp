@@ -70,6 +70,7 @@ class Arrival final : public bonding::Landing,
   // At home
   void place();
   void drop(cpt::Counter& reason);
+  bonding::Rail& way_back() const;
   void serve();
   void finish(Status status);
   void cut_short(Status status);

@@ -57,6 +57,26 @@ std::size_t Client::get(std::span<const Get> batch) {
   return batch.size();
 }
 
+bool Client::send_on(bonding::Rail* rail, const Put& request) {
+  if (rail == nullptr) return put(request);
+  if (admit(std::span(&request, 1)).empty()) return false;
+  engine_.sender.put_on(*rail, *this, request);
+  return true;
+}
+
+bool Client::send_on(bonding::Rail* rail, const Get& request) {
+  if (rail == nullptr) return get(request);
+  if (admit(std::span(&request, 1)).empty()) return false;
+  engine_.sender.get_on(*rail, *this, request);
+  return true;
+}
+
+void Client::rouse() {
+  if (sleeper != nullptr && !cpt::is_listed<cpt::Poller>(*sleeper))
+    engine_.partition.add(*sleeper, cpt::Stage::user);
+  engine_.note_activity();
+}
+
 std::span<const Event> Client::poll() {
   if (event_count_ == 0) return {};
   const std::size_t count = std::exchange(event_count_, 0);

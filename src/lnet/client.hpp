@@ -5,8 +5,12 @@
 #include <vector>
 
 #include "cpt/list.hpp"
-#include "cpt/timer_wheel.hpp"
+#include "cpt/partition.hpp"
 #include "railyard/endpoint.hpp"
+
+namespace railyard::bonding {
+class Rail;
+}
 
 namespace railyard::lnet {
 
@@ -45,6 +49,14 @@ class Client final : public LoopEndpoint {
 
   /// True when none of the user's memory is in use.
   bool is_drained() const { return entries.empty() && parcels.empty() && operations.empty(); }
+
+  /// Sends over `rail` and no other, or as usual if it is null. False if the queue is full.
+  bool send_on(bonding::Rail* rail, const Put& request);
+  bool send_on(bonding::Rail* rail, const Get& request);
+
+  /// A poller that leaves the loop while it has no work. A message on portal 0 brings it back.
+  cpt::Poller* sleeper = nullptr;
+  void rouse();
 
   // The rest is for the engine.
 

@@ -21,6 +21,7 @@ struct Shared {
   Duration timeout{};
   std::uint64_t incarnation = 0;  ///< Differs at each start.
   Directory directory;
+  Scout* scout = nullptr;        ///< Without one, no peer is learnt.
   std::vector<Engine*> engines;  ///< By partition.
 };
 

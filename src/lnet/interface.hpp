@@ -25,6 +25,9 @@ class Interface {
   void set_silent(bool silent) { is_silent_ = silent; }
   bool is_silent() const { return is_silent_; }
 
+  /// Peers::set_in_service() changes it.
+  bool is_in_service = true;
+
  private:
   Nid nid_;
   bool is_silent_ = false;

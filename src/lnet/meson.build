@@ -5,6 +5,7 @@ lnet_dep = declare_dependency(
       'arrival.cpp',
       'client.cpp',
       'directory.cpp',
+      'lane.cpp',
       'matcher.cpp',
       'operations.cpp',
       'peers.cpp',
@@ -13,7 +14,7 @@ lnet_dep = declare_dependency(
       'sender.cpp',
       'wire_header.cpp',
     ),
-    dependencies: [bonding_dep, dependency('tbb')],
+    dependencies: bonding_dep,
   ),
   dependencies: bonding_dep,
 )

@@ -1,55 +1,14 @@
-// One partition's peer table.
-//
-// A lane joins one partition of this node to one of the peer's: lane L belongs to partition L
-// modulo the number of partitions, on each side. A partition sends on the lane of its own number,
-// and answers on the lane that asked. So two nodes with many cores share nothing between lanes.
+// One partition's peer table, which follows the node's directory.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "bonding/bond.hpp"
 #include "cpt/table.hpp"
-#include "lnet/directory.hpp"
 #include "lnet/interface.hpp"
+#include "lnet/lane.hpp"
 
 namespace railyard::lnet {
-
-class Engine;
-class Parcel;
-struct Operation;
-struct Peer;
-
-class Lane final : public bonding::Bond {
- public:
-  Lane(Engine& engine, Peer& its_peer, unsigned its_number);
-
-  static Lane& of(const bonding::Rail& rail) { return static_cast<Lane&>(*rail.bond()); }
-
-  const Identity& identity() const;
-
-  Peer& peer;
-  const unsigned number;
-  Parcel* open_requests = nullptr;  ///< The parcels that small messages may still join.
-  Parcel* open_answers = nullptr;
-  cpt::List<Operation, Lane> awaiting_answer;
-  std::size_t answers_queued = 0;
-  std::size_t held_bytes = 0;  ///< What this peer's undelivered messages take up.
-
- private:
-  void on_peer_restart() override;
-
-  Engine& engine_;
-};
-
-struct Peer {
-  std::shared_ptr<const Identity> identity;
-  std::vector<std::unique_ptr<Lane>> lanes;
-};
-
-inline const Identity& Lane::identity() const {
-  return *peer.identity;
-}
 
 class Peers {
  public:
@@ -59,37 +18,69 @@ class Peers {
   explicit Peers(Engine& engine);
   ~Peers();
 
-  /// Add every interface before the first message.
+  /// If messages flow already, tell discovery once every partition has made either change.
   void add_interface(std::unique_ptr<Interface> interface);
+  void set_in_service(const Nid& local, bool is_in_service);
+
   const std::vector<std::unique_ptr<Interface>>& interfaces() const { return interfaces_; }
+
+  /// True for the loopback, and for an interface that is in service.
   bool is_local(const Nid& nid) const;
 
-  /// The lane on which this partition sends to the owner of `nid`. Null if no rail leads there.
+  /// The lane on which this partition sends to the peer named `nid`. Null if no rail leads there.
   Lane* lane_to(const Nid& nid) {
     if (last_lane_ == nullptr || !(nid == last_nid_)) remember_lane_to(nid);
     return last_lane_;
   }
 
-  /// A driver calls this before it accepts a connection. Unless null, every rail of the lane is
-  /// now part of its bond.
-  Lane* meet(const Nid& nid, unsigned lane_number);
+  /// The lane to whoever answers at `address`. A driver calls this before it accepts a connection.
+  /// Unless null, every rail of the lane now has a bond.
+  Lane* meet(const Nid& address, unsigned lane_number);
 
   /// Null before the first contact.
   const Peer* find(const Nid& nid);
 
+  /// The directory has changed or forgotten the identity `id`.
+  void refresh(std::uint64_t id);
+
+  // For lanes.
+
+  /// As meet(), for a NID of another node. It never refuses.
+  Lane& lane_of(const Nid& address, unsigned lane_number);
+  std::vector<bonding::Rail*> possible_rails(const Lane& lane);
+
  private:
+  struct Name {
+    Peer* peer;
+    bool is_former;
+    Time next_probe{};
+  };
+
   void remember_lane_to(const Nid& nid);
-  Peer* peer_of(const Nid& nid);
-  void add_rails(Lane& lane);
+  Name* look_up(const Nid& nid);
+  void probe(const Nid& former, Name& name);
+  bool has_room_for(const Nid& nid);
+  Peer& peer_for(const Directory::Found& identity);
+  Lane& lane_of(Peer& peer, unsigned lane_number);
+  void set_identity(Peer& peer, Directory::Found identity);
+  void retire(Peer& peer);
+  void on_interfaces_changed();
+  void review_some();
 
   Engine& engine_;
   std::vector<std::unique_ptr<Interface>> interfaces_;
   std::unique_ptr<bonding::Rail> loopback_;
+  Directory::Found own_;
+  cpt::List<Peer, Peer> reviewed_;
+  cpt::List<Peer, Peer> to_review_;  // since our interfaces changed
+  cpt::List<Peer, Peer> retired_;    // oldest first
   cpt::Pool<Peer> peers_;
-  cpt::Table<Nid, Peer*> by_nid_;
-  Peer* self_ = nullptr;
+  cpt::Table<std::uint64_t, Peer*> by_id_;
+  cpt::Table<Nid, Name> by_name_;  // those that users have sent to
   Nid last_nid_;
   Lane* last_lane_ = nullptr;
+  cpt::Timer probe_timer_{[this] { last_lane_ = nullptr; }};
+  cpt::Timer review_timer_{[this] { review_some(); }};
 };
 
 }  // namespace railyard::lnet

@@ -18,7 +18,8 @@ bool Receiver::admits(const bonding::Rail& rail) const {
                                                              const Portals::Source& source,
                                                              const Header& header, Bytes payload) {
   const bool is_put = header.type == MessageType::put;
-  if (header.portal >= portal_count || (!is_put && header.length > max_inline_payload))
+  // Portal 0 takes the slow way, which rouses its client.
+  if (header.portal - 1 >= portal_count - 1 || (!is_put && header.length > max_inline_payload))
     return false;
   const Claim claim = engine_.portals.claim(header, source);
   if (claim.entry == nullptr) return false;

@@ -84,29 +84,42 @@ Parcel& Sender::new_parcel(const Route& route, const Region& body) {
   Parcel& parcel = parcels_.create(engine_, route.lane, route.client, route.deadline);
   parcel.body = body;
   parcel.pinned_to = route.pinned_to;
+  parcel.pin_is_strict = route.client != nullptr;
   route.lane.send(parcel);
   return parcel;
+}
+
+inline void Sender::send(const Route& route, const Put& put) {
+  const Region payload(put.data);
+  const Header header{.type = MessageType::put,
+                      .portal = put.portal,
+                      .offset = put.offset,
+                      .length = payload.size(),
+                      .match_bits = put.match_bits,
+                      .header_data = put.header_data};
+  if (put.ack) {
+    send_and_await(route, header, payload, put.tag);
+  } else {
+    Parcel& parcel = pack(route, header, payload);
+    parcel.waiters_[parcel.waiter_count_++] = {put.tag, payload.size(), false};
+  }
+}
+
+inline void Sender::send(const Route& route, const Get& get) {
+  const Region sink(get.into);
+  const Header header{.type = MessageType::get,
+                      .portal = get.portal,
+                      .offset = get.offset,
+                      .length = sink.size(),
+                      .match_bits = get.match_bits};
+  send_and_await(route, header, {}, get.tag).sink = sink;
 }
 
 [[gnu::flatten]] void Sender::put(Client& client, std::span<const Put> batch) {
   for (const Put& put : batch) {
     Lane* lane =
         lane_for(client, EventKind::put_done, put.to, put.portal, put.data, put.timeout, put.tag);
-    if (lane == nullptr) continue;
-    const Route route{*lane, &client, deadline_after(put.timeout)};
-    const Region payload(put.data);
-    const Header header{.type = MessageType::put,
-                        .portal = put.portal,
-                        .offset = put.offset,
-                        .length = payload.size(),
-                        .match_bits = put.match_bits,
-                        .header_data = put.header_data};
-    if (put.ack) {
-      send_and_await(route, header, payload, put.tag);
-    } else {
-      Parcel& parcel = pack(route, header, payload);
-      parcel.waiters_[parcel.waiter_count_++] = {put.tag, payload.size(), false};
-    }
+    if (lane != nullptr) send({*lane, &client, deadline_after(put.timeout)}, put);
   }
   engine_.counters.sent.add(batch.size());
 }
@@ -115,16 +128,19 @@ void Sender::get(Client& client, std::span<const Get> batch) {
   for (const Get& get : batch) {
     Lane* lane =
         lane_for(client, EventKind::get_done, get.from, get.portal, get.into, get.timeout, get.tag);
-    if (lane == nullptr) continue;
-    const Region sink(get.into);
-    const Header header{.type = MessageType::get,
-                        .portal = get.portal,
-                        .offset = get.offset,
-                        .length = sink.size(),
-                        .match_bits = get.match_bits};
-    send_and_await({*lane, &client, deadline_after(get.timeout)}, header, {}, get.tag).sink = sink;
+    if (lane != nullptr) send({*lane, &client, deadline_after(get.timeout)}, get);
   }
   engine_.counters.sent.add(batch.size());
+}
+
+void Sender::put_on(bonding::Rail& rail, Client& client, const Put& put) {
+  send({Lane::of(rail), &client, deadline_after(put.timeout), &rail}, put);
+  engine_.counters.sent.add();
+}
+
+void Sender::get_on(bonding::Rail& rail, Client& client, const Get& get) {
+  send({Lane::of(rail), &client, deadline_after(get.timeout), &rail}, get);
+  engine_.counters.sent.add();
 }
 
 Operation& Sender::send_and_await(const Route& route, Header header, const Region& payload,
@@ -142,8 +158,9 @@ Operation& Sender::send_and_await(const Route& route, Header header, const Regio
 }
 
 Parcel& Sender::answer(bonding::Rail& origin, const Header& header, const Region& payload) {
-  // Stock LNet expects an answer from the interface that it asked.
-  bonding::Rail* pinned_to = origin.is_sequenced() ? nullptr : &origin;
+  // Stock LNet expects an answer from the interface that it asked. And the ping that would clear a
+  // rail cannot wait for a cleared one.
+  bonding::Rail* pinned_to = origin.is_sequenced() && origin.is_cleared() ? nullptr : &origin;
   engine_.counters.sent.add();
   return pack({Lane::of(origin), nullptr, deadline_after({}), pinned_to}, header, payload);
 }

@@ -49,6 +49,10 @@ class Sender {
   void put(Client& client, std::span<const Put> batch);
   void get(Client& client, std::span<const Get> batch);
 
+  /// For a valid request that may take no other rail.
+  void put_on(bonding::Rail& rail, Client& client, const Put& put);
+  void get_on(bonding::Rail& rail, Client& client, const Get& get);
+
   /// Sends an ACK or REPLY to whoever sent a request over `origin`. If the payload is too large to
   /// copy, it stays in use until the parcel returned has finished.
   Parcel& answer(bonding::Rail& origin, const Header& header, const Region& payload);
@@ -69,6 +73,8 @@ class Sender {
   Lane* lane_for(Client& client, EventKind kind, const Nid& peer, std::uint32_t portal,
                  const ConstMemory& memory, Duration timeout, std::uint64_t tag);
   Time deadline_after(Duration timeout) const;
+  void send(const Route& route, const Put& put);
+  void send(const Route& route, const Get& get);
   Operation& send_and_await(const Route& route, Header header, const Region& payload,
                             std::uint64_t tag);
   Parcel& pack(const Route& route, const Header& header, const Region& payload);

@@ -9,7 +9,7 @@ DataPlane::DataPlane(const Config& config, const cpt::Topology& topology,
   shared_.timeout = config.timeout;
   shared_.incarnation = secret.next();
   shared_.engines.resize(cores.size());
-  for (const PeerConfig& peer : config.peers) shared_.directory.add({peer.nids});
+  for (const PeerConfig& peer : config.peers) shared_.directory.add(peer.nids);
 
   for (const auto& partition : partitions_)
     cores_.push_back(std::make_unique<Core>(*partition, config.spin));

@@ -28,6 +28,11 @@ class DataPlane {
     for (const auto& core : cores_) core->loop.call([&] { job(*core->engine); });
   }
 
+  /// Calls `job` with the node's discovery, on its loop, and waits.
+  void with_discovery(const auto& job) {
+    cores_.front()->loop.call([&] { job(*discovery_); });
+  }
+
   /// Returns after the task's first turn.
   void spawn(std::unique_ptr<Task> task, unsigned index);
 

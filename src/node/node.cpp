@@ -2,7 +2,9 @@
 #include "railyard/node.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstdlib>
+#include <mutex>
 #include <new>
 
 #include "base/error.hpp"
@@ -27,6 +29,28 @@ void add_to(std::vector<RailReport>& sums, const RailReport& rail) {
   sum->bytes_sent += rail.bytes_sent;
   sum->bytes_received += rail.bytes_received;
 }
+
+/// Where a poll loop leaves a report for a thread, which may have stopped waiting.
+class AwaitedReport {
+ public:
+  void set(Result<PeerReport> report) {
+    const std::lock_guard guard(mutex_);
+    report_ = std::move(report);
+    is_set_.notify_one();
+  }
+
+  Result<PeerReport> wait(const std::stop_token& stop) {
+    std::unique_lock guard(mutex_);
+    if (!is_set_.wait(guard, stop, [this] { return report_.has_value(); }))
+      return failure("interrupted");
+    return *report_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any is_set_;
+  std::optional<Result<PeerReport>> report_;
+};
 
 class RunningNode final : public Node {
  public:
@@ -103,6 +127,18 @@ class RunningNode final : public Node {
     return sums;
   }
 
+  Result<PeerReport> ping(const Nid& nid, Duration timeout, std::stop_token stop) override {
+    return ask(&lnet::Discovery::ping, nid, timeout, stop);
+  }
+
+  Result<PeerReport> discover(const Nid& nid, Duration timeout, std::stop_token stop) override {
+    return ask(&lnet::Discovery::discover, nid, timeout, stop);
+  }
+
+  void set_discovery(bool is_enabled) override {
+    data_plane_->with_discovery([&](lnet::Discovery& each) { each.set_enabled(is_enabled); });
+  }
+
   std::map<std::string, std::uint64_t> counters() override {
     std::map<std::string, std::uint64_t> sums;
     data_plane_->for_each_engine([&](lnet::Engine& engine) {
@@ -125,6 +161,18 @@ class RunningNode final : public Node {
   }
 
  private:
+  Result<PeerReport> ask(decltype(&lnet::Discovery::ping) how, const Nid& nid, Duration timeout,
+                         const std::stop_token& stop) {
+    if (nid.is_any()) return failure("{} is not a NID", nid);
+    if (timeout <= Duration::zero() || timeout > max_timeout)
+      return failure("the timeout must be above 0 and at most an hour");
+    const auto awaited = std::make_shared<AwaitedReport>();
+    data_plane_->with_discovery([&](lnet::Discovery& discovery) {
+      (discovery.*how)(nid, timeout, [awaited](auto report) { awaited->set(std::move(report)); });
+    });
+    return awaited->wait(stop);
+  }
+
   // Each needs the ones before it, and is taken apart before them.
   cpt::Topology topology_;
   cpt::Placement placement_;

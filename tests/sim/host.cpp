@@ -5,8 +5,10 @@
 namespace railyard::sim {
 
 std::vector<Nid> HostPlan::nids() const {
-  std::vector<Nid> all(interfaces.size());
-  std::ranges::transform(interfaces, all.begin(), &InterfacePlan::nid);
+  std::vector<Nid> all;
+  for (const InterfacePlan& each : interfaces) {
+    if (each.is_in_service) all.push_back(each.nid);
+  }
   return all;
 }
 
@@ -41,6 +43,7 @@ struct Host::Life {
   std::vector<std::unique_ptr<cpt::Partition>> partitions;
   std::vector<std::unique_ptr<Adapter>> adapters;
   std::vector<std::unique_ptr<lnet::Engine>> engines;
+  std::optional<lnet::Discovery> discovery;
   std::list<User> users;
 };
 
@@ -63,7 +66,7 @@ void Host::start() {
   life_->shared.timeout = plan.timeout;
   life_->shared.incarnation = world.draw();
   life_->shared.engines.resize(plan.partitions);
-  for (const std::vector<Nid>& nids : plan.peers) life_->shared.directory.add({nids});
+  for (const std::vector<Nid>& nids : plan.peers) life_->shared.directory.add(nids);
 
   life_->partitions = cpt::Partition::make_group(plan.partitions);
   for (std::size_t i = 0; i < jacks_.size(); ++i) {
@@ -76,7 +79,24 @@ void Host::start() {
     lnet::Engine& made = *life_->engines.emplace_back(std::make_unique<lnet::Engine>(
         *partition, life_->shared, Secret({world.draw(), world.draw()})));
     for (const auto& adapter : life_->adapters) made.peers.add_interface(adapter->attach(made));
+    for (const InterfacePlan& each : plan.interfaces)
+      made.peers.set_in_service(each.nid, each.is_in_service);
   }
+  if (plan.discovery) life_->discovery.emplace(engine(), plan.nids(), *plan.discovery);
+}
+
+lnet::Discovery& Host::discovery() {
+  engine();
+  return life_->discovery.value();
+}
+
+void Host::set_in_service(unsigned interface, bool is_in_service) {
+  plan.interfaces[interface].is_in_service = is_in_service;
+  cable(interface).sends = cable(interface).receives = is_in_service;
+  if (is_in_service) world.give_address_to(jack(interface));
+  for (unsigned partition = 0; partition < plan.partitions; ++partition)
+    engine(partition).peers.set_in_service(nid(interface), is_in_service);
+  discovery().set_nids(plan.nids());
 }
 
 User& Host::add_user(unsigned partition) {

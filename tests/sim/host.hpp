@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lnet/discovery/discovery.hpp"
 #include "lnet/engine.hpp"
 #include "sim/world.hpp"
 
@@ -21,6 +22,7 @@ struct InterfacePlan {
   unsigned segment = 0;
   Cable cable{};
   Driver driver = Driver::ethdev;
+  bool is_in_service = true;
 };
 
 struct HostPlan {
@@ -29,7 +31,9 @@ struct HostPlan {
   unsigned partitions = 1;
   Duration timeout = 30s;
   std::optional<unsigned> peer_credits{};
+  std::optional<bool> discovery{};  ///< If unset, the host does not serve portal 0 at all.
 
+  /// Those in service.
   std::vector<Nid> nids() const;
 };
 
@@ -84,7 +88,11 @@ class Host {
 
   /// These also wake the partition, and bring its clock up to date.
   lnet::Engine& engine(unsigned partition = 0);
+  lnet::Discovery& discovery();
   void wake(unsigned partition);
+
+  /// Adds or deletes a NID. Its cable follows, and so does the address if another host had it.
+  void set_in_service(unsigned interface, bool is_in_service);
 
   const Nid& nid(unsigned interface = 0) const { return plan.interfaces[interface].nid; }
   Jack& jack(unsigned interface = 0) { return *jacks_[interface]; }

@@ -90,9 +90,11 @@ class World {
 
   Jack& add_jack(const Nid& nid, unsigned segment, const Cable& cable) {
     Jack& jack = jacks_.emplace_back(Jack{nid, segment, cable});
-    by_address_[{segment, nid.address32()}] = &jack;
+    give_address_to(jack);
     return jack;
   }
+
+  void give_address_to(Jack& jack) { by_address_[{jack.segment, jack.nid.address32()}] = &jack; }
 
   Jack* jack_at(unsigned segment, std::uint32_t address) const {
     const auto found = by_address_.find({segment, address});

@@ -37,8 +37,13 @@ struct Call {
   }
 
   std::chrono::duration<double> expected_time() const {
-    return std::chrono::duration<double>(arguments.value("seconds", 0.0) +
-                                         arguments.value("timeout", 0.0));
+    using Seconds = std::chrono::duration<double>;
+    if (arguments.contains("nids")) {
+      const Seconds each(
+          arguments.value("timeout", Seconds(control::default_ping_timeout).count()));
+      return each * arguments.at("nids").size();
+    }
+    return Seconds(arguments.value("seconds", 0.0) + arguments.value("timeout", 0.0));
   }
 };
 
@@ -77,6 +82,19 @@ void add_rails(CLI::App& app, Call& call) {
   call.add_option<std::string>(rails, "nid", "Any NID of the peer")->type_name("NID")->required();
 }
 
+void add_discovery(CLI::App& app, Call& call) {
+  for (CLI::App* query : {&call.add_command(app, "ping", "Ask nodes for their NIDs"),
+                          &call.add_command(app, "discover", "Learn peers afresh")}) {
+    call.add_option<std::vector<std::string>>(*query, "nids", "Whom to ask")
+        ->type_name("NID")
+        ->required();
+    call.add_option<double>(*query, "--timeout", "Seconds to wait for each (default: 10)");
+  }
+  CLI::App& set = add_group(app, "set", "Change a setting until the node stops");
+  CLI::App& discovery = call.add_command(set, "discovery", "Learn peers' NIDs, or do not");
+  call.add_option<int>(discovery, "value", "0 or 1")->required();
+}
+
 void add_fault(CLI::App& app, Call& call) {
   CLI::App& fault = add_group(app, "fault", "Failure drills");
   for (CLI::App* drill :
@@ -99,13 +117,16 @@ int railctl(int argc, char** argv) {
   app.set_version_flag("--version", RAILYARD_VERSION);
 
   Call call;
-  for (const auto add : {add_bench, add_stats, add_rails, add_fault}) add(app, call);
+  for (const auto add : {add_bench, add_stats, add_rails, add_discovery, add_fault}) add(app, call);
   CLI11_PARSE(app, argc, argv);
 
   const Result<Json> result =
       control::Client(socket).call(call.command, call.arguments, call.expected_time());
   if (!result) return refuse(result.error());
   print(*result, as_json);
+  if (result->contains("manage")) {
+    return refuse({result->at("manage").front().at(call.command).at("descr")});
+  }
   if (result->contains("passed") && result->at("passed") != true) {
     return refuse({call.command + " failed: not every message arrived once and intact"});
   }

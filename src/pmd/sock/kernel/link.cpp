@@ -117,7 +117,7 @@ void Link::note_life() {
 
 bool Link::has_alternative() const {
   return bond() != nullptr && std::ranges::any_of(bond()->rails(), [this](const Rail* rail) {
-           return rail != this && rail->state() == RailState::up;
+           return rail != this && rail->state() == RailState::up && rail->is_cleared();
          });
 }
 

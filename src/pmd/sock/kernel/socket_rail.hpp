@@ -20,6 +20,8 @@ class SocketRail : public bonding::Rail {
   /// Any partition may ask.
   unsigned home() const { return home_; }
 
+  bool can_change_bonds() const override { return true; }
+
   void adopt(const Condition& condition) {
     if (bond() == nullptr || condition.state == state()) return;
     if (condition.state == RailState::down) return set_down();
