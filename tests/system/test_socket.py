@@ -128,7 +128,7 @@ def test_a_cut_rail_is_left_and_comes_back(network, partitions):
     bench = a.start_bench(b, size="64K", seconds=1)
     a.wait_for_traffic(b)
     pair.ports[1].cut()
-    a.start_bench(b, verify=False, size="64K", seconds=0.1)
+    a.start_bench(b, verify=False, size="64K", seconds=0.1)  # In case the rail held nothing.
     wait_until("the rail to be suspect", lambda: a.rails_up(b) == {a.nids[0]})
     pair.ports[1].repair()
     assert_exactly_once(bench.result())

@@ -56,6 +56,7 @@ class Inbound {
   std::uint32_t payload_offset() const { return offset_; }
   std::uint32_t payload_left() const { return payload_size_ - offset_; }
   bool is_in_frame() const { return carried_ != 0 || payload_left() != 0; }
+  bool is_in_message_head() const { return carried_ >= FramePrefix::size; }
 
   /// Of the message that is open, or else the last.
   std::uint32_t payload_size() const { return payload_size_; }

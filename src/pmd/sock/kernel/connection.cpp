@@ -17,7 +17,10 @@ constexpr Duration time_to_place = 200us;
 // the sender should not have to wait the 40 ms that TCP would.
 constexpr Duration time_to_answer = 30us;
 
-constexpr Duration shortest_ask_period = 10us;
+// TCP does not say when bytes are acknowledged, so it is asked. In a conversation, the news comes
+// with the answer, and asking before then only slows that down.
+constexpr Duration ask_period = 1us;
+constexpr Duration ask_period_in_conversation = 30us;
 
 }  // namespace
 
@@ -58,8 +61,8 @@ bool Connection::may_read() const {
   if (link_.station.is_silent()) return false;
   if (arrival_ != nullptr)
     return !arrival_->must_hold() || reactor_.now() - opened_arrival_ >= time_to_place;
-  // A connection that brings only acks is never held up, since they are what frees the receiver.
-  return !has_had_messages_ || receiver_.admits(link_);
+  // Acks are read even when messages are not, since they may be what frees the receiver.
+  return !inbound_.is_in_message_head() || receiver_.admits(link_);
 }
 
 bool Connection::serve() {
@@ -78,11 +81,11 @@ bool Connection::serve() {
     end(reading.fault);
     return true;
   }
-  last_read_ = reactor_.now();
+  last_read_ = next_ask_ = reactor_.now();
   if (reading.filled || has_hung_up_) reactor_.serve_soon(*this);
   if (is_closing_) return true;
 
-  // Acks are not what a sender of bulk waits for most, so they make no conversation.
+  // Acks alone make no conversation.
   if (has_had_messages_) reactor_.note_read(*this, *reading.size);
   link_.note_life();
   if (std::exchange(has_news_of_cookies_, false)) link_.settle_all();
@@ -96,10 +99,11 @@ Connection::Reading Connection::read() {
   place = place.first(std::min<std::size_t>(place.size(), inbound_.payload_left()));
 
   MutableBytes buffer = reactor_.read_buffer;
-  if (inbound_.payload_size() >= large_payload && place.size() == inbound_.payload_left()) {
+  const std::size_t unplaced = inbound_.payload_left() - place.size();
+  if (!receiver_.admits(link_)) {
+    buffer = buffer.first(std::min(buffer.size(), unplaced + FramePrefix::size));
+  } else if (inbound_.payload_size() >= large_payload && unplaced == 0) {
     buffer = buffer.first(inbound_.head_size());
-  } else if (inbound_.payload_left() != 0 && !receiver_.admits(link_)) {
-    buffer = buffer.first(std::min(buffer.size(), inbound_.payload_left() - place.size()));
   }
   const std::array parts{iovec{place.data(), place.size()}, iovec{buffer.data(), buffer.size()}};
   Reading reading{place.empty() ? socket_.read(buffer) : socket_.read(parts)};
@@ -195,7 +199,9 @@ void Connection::ask_tcp() {
     last_progress_ = now;
     link_.note_life();
   }
-  next_ask_ = now + std::max(shortest_ask_period, (now - last_progress_) / 8);
+  const bool in_conversation = now - last_read_ < ask_period_in_conversation;
+  next_ask_ = now + std::max(in_conversation ? ask_period_in_conversation : ask_period,
+                             (now - last_progress_) / 8);
 }
 
 bool Connection::write() {

@@ -76,6 +76,8 @@ void Link::on_end(Connection& connection, Fault fault) {
     }
     if (fault == Fault::none) station.reactor.counters.lost.add();
     disconnect();
+    roster_.on_dial_failure(
+        partition_.now());  // or a peer that hangs up at once would make us spin
   }
   std::erase_if(closing_, is_it);
 }

@@ -64,6 +64,8 @@ void Link::on_dialled(bool succeeded) {
 }
 
 void Link::take_call(Socket socket, const Hello& offer) {
+  // Closed connections linger while the receiver is behind.
+  if (closing_.size() > 2 * Roster::max_per_role) return station.reactor.counters.refused.add();
   if (roster_.is_outdated_by(offer)) disconnect();
   const auto verdict = roster_.judge(offer, dial_ != nullptr && dial_->has_sent_greeting());
   const bool accepts = verdict == Roster::Verdict::accept;

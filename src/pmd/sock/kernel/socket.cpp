@@ -14,6 +14,10 @@ namespace {
 // A search for a source port gives up after this many, and the next dial goes on from there.
 constexpr unsigned ports_per_dial = 32;
 
+// What the kernel holds but has not sent can no longer take another rail, and grows cold in the
+// cache.
+constexpr int most_unsent = 128 << 10;
+
 union SocketAddress {
   SocketAddress() : v6{} {}
 
@@ -55,6 +59,7 @@ Socket::Made Socket::bind(const Binding& binding, std::uint16_t port) {
       made.descriptor_ && made.set(SOL_SOCKET, SO_REUSEADDR, 1) &&
       made.set(IPPROTO_IP, IP_FREEBIND, 1) &&  // a new IPv6 address is tentative for a while
       made.set(IPPROTO_TCP, TCP_NODELAY, 1) &&
+      made.set(IPPROTO_TCP, TCP_NOTSENT_LOWAT, most_unsent) &&
       (device.empty() || setsockopt(made.descriptor(), SOL_SOCKET, SO_BINDTODEVICE, device.data(),
                                     device.size()) == 0) &&
       ::bind(made.descriptor(), &address.any, sizeof address) == 0;
