@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -52,6 +53,9 @@ struct Config {
 
   std::vector<NetConfig> nets{};
   std::vector<PeerConfig> peers{};
+
+  /// "FILE:LINE" of settings such as "cpt.cores", for errors that show only when the node starts.
+  std::map<std::string, std::string> origins{};
 
   /// Reads and validates files that together describe one node. An error has file, line and cause.
   static Result<Config> load(std::span<const std::filesystem::path> files);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/serial.hpp"
 #include "bonding/hub.hpp"
 
 namespace railyard::bonding {
@@ -42,7 +43,7 @@ void Bond::send(Transfer& transfer) {
 
 Bond::Queue& Bond::queue_for(const Transfer& transfer) {
   if (transfer.pinned_to != nullptr) return pinned_;
-  return transfer.body.size() == 0 ? small_ : bulk_;
+  return queues_[(transfer.is_answer ? 2 : 0) + (transfer.body.size() != 0 ? 1 : 0)];
 }
 
 void Bond::wake() {
@@ -110,13 +111,24 @@ void Bond::finish_if_done(Transfer& transfer) {
     status = Status::outcome_unknown;
   }
 
-  if (transfer.has_id_) {
-    open_[transfer.id_ - floor_] = nullptr;
-    for (; !open_.empty() && open_.front() == nullptr; ++floor_) open_.take_front();
-    if (open_.empty()) resends_.clear();
-  }
+  if (transfer.has_id_) close_id(transfer, status);
   if (--backlog_ != 0) wake();
   transfer.finish(status);
+}
+
+void Bond::close_id(const Transfer& transfer, Status status) {
+  open_[transfer.id_ - floor_] = nullptr;
+  for (; !open_.empty() && open_.front() == nullptr; ++floor_) open_.take_front();
+  if (open_.empty()) resends_.clear();
+
+  const bool left_a_part =
+      status != Status::ok && transfer.may_have_arrived_ && transfer.body.size() != 0;
+  if (left_a_part && (!abandoned_ || comes_before(*abandoned_, transfer.id_)))
+    abandoned_ = transfer.id_;
+  if (abandoned_ && comes_before(*abandoned_, floor_)) {
+    abandoned_.reset();
+    on_abandoned();
+  }
 }
 
 void Bond::on_state_change(Rail& rail) {

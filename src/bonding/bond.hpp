@@ -3,7 +3,9 @@
 // it first. Pieces that come back unconfirmed move to another.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "bonding/rail.hpp"
@@ -51,6 +53,9 @@ class Bond : public cpt::Link<Hub> {
   /// The peer has forgotten what we sent it, so answers that were due will not come.
   virtual void on_peer_restart() = 0;
 
+  /// The peer holds a buffer for a transfer that we have given up. Any transfer sent now tells it.
+  virtual void on_abandoned() = 0;
+
   /// A new connection, which is not cleared yet.
   virtual void on_connect(Rail& rail) = 0;
 
@@ -82,7 +87,9 @@ class Bond : public cpt::Link<Hub> {
     std::uint32_t length;
   };
 
-  enum Source : std::uint8_t { resends, small, bulk, source_count };
+  // Sources of work take turns: the queues, then the resends.
+  static constexpr unsigned queue_count = 4;
+  static constexpr unsigned source_count = queue_count + 1;
 
   // Choosing rails: bond_dispatch.cpp
   bool dispatch();  // true if it stopped with work left
@@ -101,6 +108,7 @@ class Bond : public cpt::Link<Hub> {
   // Outcomes and health: bond.cpp
   void settle(Rail& rail, const Piece& piece, Outcome outcome);
   void finish_if_done(Transfer& transfer);
+  void close_id(const Transfer& transfer, Status status);
   void on_state_change(Rail& rail);
   void list_working();
   void follow_restart(std::uint64_t remote_inflow);
@@ -114,8 +122,7 @@ class Bond : public cpt::Link<Hub> {
   std::vector<Rail*> working_;
   std::vector<Rail*> departed_;  // rails that left while they held pieces of ours
   Bond* heir_ = nullptr;
-  Queue small_;
-  Queue bulk_;
+  std::array<Queue, queue_count> queues_;  // small and bulk, of requests and of answers
   Queue pinned_;
   cpt::Fifo<Resend> resends_;
   cpt::Fifo<Resend> pinned_resends_;
@@ -124,8 +131,9 @@ class Bond : public cpt::Link<Hub> {
   std::uint32_t backlog_ = 0;
   std::uint32_t next_rail_ = 0;
   std::uint32_t served_ = 0;  // bytes taken from source_ in its current turn
-  std::uint8_t source_ = resends;
-  bool was_used_ = false;  // since the last redial
+  std::uint8_t source_ = 0;
+  std::optional<std::uint32_t> abandoned_;  // the last id of which the peer may hold a part
+  bool was_used_ = false;                   // since the last redial
   std::uint32_t redials_ = 0;
   std::uint64_t session_;
   std::uint64_t remote_inflow_ = 0;

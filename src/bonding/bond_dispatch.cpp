@@ -41,8 +41,9 @@ bool Bond::dispatch() {
 bool Bond::dispatch_next() {
   for (unsigned step = 0; step < source_count; ++step) {
     const unsigned source = (source_ + step) % source_count;
+    if (source < queue_count ? queues_[source].empty() : resends_.empty()) continue;
     const std::uint32_t sent =
-        source == resends ? dispatch_resend() : dispatch_front(source == small ? small_ : bulk_);
+        source < queue_count ? dispatch_front(queues_[source]) : dispatch_resend();
     if (sent == 0) continue;
     served_ = (step == 0 ? served_ : 0) + sent;
     source_ = static_cast<std::uint8_t>(served_ < stripe ? source : (source + 1) % source_count);
@@ -107,12 +108,15 @@ std::uint32_t Bond::dispatch_resend() {
 }
 
 std::uint32_t Bond::dispatch_front(Queue& queue) {
-  if (queue.empty()) return 0;
   Transfer& transfer = queue.front();
-  if (!transfer.has_id_ && open_.size() >= Label::max_span) return 0;
+  // Requests that the peer keeps refusing must leave ids for answers.
+  const std::uint32_t id_limit = transfer.is_answer ? Label::max_span : Label::max_span / 2;
+  if (!transfer.has_id_ && open_.size() >= id_limit) return 0;
   const std::uint32_t left = transfer.body.size() - transfer.handed_out_;
   Rail* rail = choose(transfer.head_size + std::min(left, stripe), transfer.has_id_);
   if (rail == nullptr) return 0;
+  const bool would_pile_up = !transfer.has_id_ && !transfer.is_answer && !resends_.empty();
+  if (would_pile_up && rail->is_sequenced()) return 0;
   return start_or_continue(transfer, *rail, rail->is_sequenced() ? stripe : left);
 }
 

@@ -26,8 +26,8 @@ void Bond::hand_over_to(Bond& heir) {
 
 bool Bond::hand_over() {
   unsigned moves = 0;
-  for (Queue* queue : {&small_, &bulk_}) {
-    for (auto next = queue->begin(); next != queue->end();) {
+  for (Queue& queue : queues_) {
+    for (auto next = queue.begin(); next != queue.end();) {
       Transfer& transfer = *next++;
       if (transfer.has_id_) continue;
       if (++moves > moves_per_turn) return true;

@@ -35,6 +35,7 @@ class Hub {
   void schedule(Bond& bond) { ready_.push_back(bond); }
 
   Inflow& inflow_of(std::uint64_t session) { return inflows_.obtain(session, *this, session); }
+  Inflow* find_inflow(std::uint64_t session) { return inflows_.find(session); }
   void forget_inflow(std::uint64_t session) { inflows_.erase(session); }
 
   Time now() const { return partition_.now(); }

@@ -43,7 +43,7 @@ Intake Inflow::receive(Rail& rail, const Label& label, Bytes head, Bytes body) {
   if (assembly != nullptr || body.size() != label.body_size) {
     return assemble(rail, assembly, label, head, body);
   }
-  if (!hub_.recipient().admits(rail)) return refuse();
+  if (!has_room(rail, head)) return refuse();
   delivered_.insert(label.id);
   hub_.recipient().deliver(rail, head, body);
   return Intake::taken;
@@ -65,7 +65,7 @@ Intake Inflow::assemble(Rail& rail, Assembly* assembly, const Label& label, Byte
   const bool brings_head =
       !head.empty() && (assembly == nullptr || !assembly->arrived.contains(0, 1));
   const bool takes_room = assembly == nullptr || (!brings_head && assembly->landing.must_hold());
-  if (takes_room && !hub_.recipient().admits(rail)) return refuse();
+  if (takes_room && !has_room(rail, head)) return refuse();
 
   if (assembly == nullptr) assembly = &begin_assembly(rail, label);
   if (brings_head) assembly->landing.set_head(head);
@@ -95,6 +95,10 @@ void Inflow::end_assembly(Assembly& assembly, Status status) {
   landing.end(status);
 }
 
+bool Inflow::has_room(const Rail& rail, Bytes head) const {
+  return hub_.recipient().admits(rail) || hub_.recipient().is_answer(head);
+}
+
 Intake Inflow::refuse() {
   hub_.pieces_refused.add();
   return Intake::refused;
@@ -109,6 +113,10 @@ void Inflow::check_age() {
     hub_.timers().arm(age_timer_, since + hub_.patience());
     return;
   }
+  forget();
+}
+
+void Inflow::forget() {
   while (!rails_.empty()) rails_.front().disconnect();
   while (!assemblies_.empty()) end_assembly(assemblies_.front(), Status::timed_out);
   hub_.forget_inflow(session_);

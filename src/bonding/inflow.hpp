@@ -47,6 +47,10 @@ class Inflow {
 
   void add(Rail& rail) { rails_.push_back(rail); }
   void remove(Rail& rail);
+  bool has_rails() const { return !rails_.empty(); }
+
+  /// Disconnects its rails, gives up its half-received transfers, and destroys it.
+  void forget();
 
   Intake receive(Rail& rail, const Label& label, Bytes head, Bytes body);
 
@@ -54,6 +58,7 @@ class Inflow {
   Intake assemble(Rail& rail, Assembly* assembly, const Label& label, Bytes head, Bytes body);
   Assembly& begin_assembly(Rail& rail, const Label& label);
   void end_assembly(Assembly& assembly, Status status);
+  bool has_room(const Rail& rail, Bytes head) const;
   Intake refuse();
   void check_age();
 

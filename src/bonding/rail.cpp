@@ -7,6 +7,12 @@ namespace railyard::bonding {
 
 std::uint64_t Rail::join(std::uint64_t remote_session) {
   leave_inflow();
+  // So that a peer cannot pile up inflows by naming one new session after another.
+  if (const std::uint64_t last = std::exchange(remote_session_, remote_session);
+      last != remote_session) {
+    Inflow* left_behind = bond_->hub().find_inflow(last);
+    if (left_behind != nullptr && !left_behind->has_rails()) left_behind->forget();
+  }
   inflow_ = &bond_->hub().inflow_of(remote_session);
   inflow_->add(*this);
   return inflow_->identity();

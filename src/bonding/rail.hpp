@@ -107,6 +107,7 @@ class Rail : public cpt::Link<Inflow> {
 
   Bond* bond_ = nullptr;
   Inflow* inflow_ = nullptr;
+  std::uint64_t remote_session_ = 0;
   std::uint64_t remote_inflow_ = 0;
   std::uint64_t window_ = std::numeric_limits<std::uint64_t>::max();
   std::uint64_t queued_ = 0;

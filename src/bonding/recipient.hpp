@@ -31,6 +31,10 @@ class Recipient {
   /// False while too much from this rail's peer is waiting, which pushes back on that peer.
   virtual bool admits(const Rail& rail) const = 0;
 
+  /// True for the head of a transfer that we asked for. Those are never pushed back, since they
+  /// may be what the waiting messages wait for.
+  virtual bool is_answer(Bytes head) const = 0;
+
   /// A whole transfer. The bytes are lent for the call.
   virtual void deliver(Rail& rail, Bytes head, Bytes body) = 0;
 

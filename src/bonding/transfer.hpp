@@ -35,6 +35,7 @@ class Transfer : public cpt::Link<Bond> {
   Region body;
   Rail* pinned_to = nullptr;   ///< The rail to use, rather than the best one.
   bool pin_is_strict = false;  ///< Wait for that rail even while others work.
+  bool is_answer = false;  ///< The peer never refuses these, so they must not wait for the rest.
   std::uint16_t head_size = 0;
   std::array<std::byte, max_head> head_space;  // not cleared: most of it is never touched
 

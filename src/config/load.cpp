@@ -34,6 +34,9 @@ Result<Config> combine(std::span<const Source> sources, const Host& host) {
   if (const auto violation = first_violation(draft.config)) {
     return tl::unexpected(locate(*violation, draft));
   }
+  for (const auto& [setting, place] : draft.places) {
+    if (!setting.starts_with("peer")) draft.config.origins[setting] = place.name();
+  }
   return std::move(draft.config);
 }
 

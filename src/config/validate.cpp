@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "pmd/ethdev/dpdk/device_spec.hpp"
 #include "railyard/endpoint.hpp"
 
 namespace railyard::config {
@@ -118,6 +119,10 @@ class Rules {
 
   void check_dpdk_interface(const InterfaceConfig& interface, const std::string& path) {
     require_new(local_, fmt::format("device \"{}\"", dpdk_device_name(interface.device)), path);
+    const ethdev::DeviceSpec spec(interface.device);
+    if (const Result<> checked = spec.check(); !checked) {
+      require(false, path + ".device", "device {}: {}", spec.name(), checked.error().message);
+    }
     require_within(interface.mtu, min_mtu, max_mtu, path, "mtu");
     require(!interface.nid.is_large(), path + ".address", "the dpdk driver takes only IPv4");
     if (violation_) return;
@@ -188,7 +193,13 @@ std::optional<Violation> first_violation(const Config& config) {
 Result<> validate(const Config& config) {
   const std::optional<Violation> violation = first_violation(config);
   if (!violation) return {};
-  return failure("{}: {}", violation->setting, violation->cause);
+  return blame(config, violation->setting, {violation->cause});
+}
+
+tl::unexpected<Error> blame(const Config& config, const std::string& setting, const Error& error) {
+  const auto origin = config.origins.find(setting);
+  return failure("{}: {}", origin != config.origins.end() ? origin->second : setting,
+                 error.message);
 }
 
 }  // namespace railyard::config

@@ -26,4 +26,7 @@ std::optional<Violation> first_violation(const Config& config);
 /// The error names the setting and the cause.
 Result<> validate(const Config& config);
 
+/// Puts in front of an error where the setting that caused it was written, or else its name.
+tl::unexpected<Error> blame(const Config& config, const std::string& setting, const Error& error);
+
 }  // namespace railyard::config

@@ -70,14 +70,12 @@ struct Server::Session {
   std::jthread thread;
 };
 
-Result<std::unique_ptr<Server>> Server::start(Node& node, const std::filesystem::path& configured,
+Result<std::unique_ptr<Server>> Server::start(Node& node, Listener listener,
                                               cpt::ControlPlane& control_plane) {
-  Result<Listener> listener = Listener::open(configured);
-  if (!listener) return failure(listener);
   Descriptor stop_event(eventfd(0, EFD_CLOEXEC));
   if (!stop_event) return failure("cannot serve the control socket: {}", errno_text());
   return std::unique_ptr<Server>(
-      new Server(node, control_plane, std::move(*listener), std::move(stop_event)));
+      new Server(node, control_plane, std::move(listener), std::move(stop_event)));
 }
 
 Server::Server(Node& node, cpt::ControlPlane& control_plane, Listener listener,

@@ -21,9 +21,8 @@ inline constexpr std::chrono::seconds transfer_time{5};
 
 class Server {
  public:
-  /// Listens at `configured` or, if that is empty, in the default place. The node and the control
-  /// plane must keep running until the server has been destroyed.
-  static Result<std::unique_ptr<Server>> start(Node& node, const std::filesystem::path& configured,
+  /// The node and the control plane must keep running until the server has been destroyed.
+  static Result<std::unique_ptr<Server>> start(Node& node, Listener listener,
                                                cpt::ControlPlane& control_plane);
 
   /// Stops the commands under way, and removes the socket.

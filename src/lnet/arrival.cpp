@@ -50,7 +50,7 @@ void Arrival::copy_in(std::uint32_t offset, Bytes bytes) const {
 void Arrival::end(Status status) {
   has_ended_ = true;
   end_status_ = status;
-  if (status != Status::ok) home_.counters.dropped_incomplete.add();
+  if (status != Status::ok && phase_ != Phase::finished) home_.counters.dropped_incomplete.add();
   if (phase_ == Phase::placed && header_.type != MessageType::get) return finish(status);
   if (status != Status::ok && cpt::is_listed<Matcher>(*this)) return home_.matcher.give_up(*this);
   free_if_done();
@@ -84,10 +84,14 @@ void Arrival::serve() {
   if (parcel.body.size() == 0) return finish(Status::ok);
   parcel.served = this;
   reply_ = &parcel;
+  // The lane's limit on answers covers it now. Were it held against the peer too, two nodes with
+  // many GETs for each other could each stop reading the other's REPLYs.
+  charge(-static_cast<std::ptrdiff_t>(sizeof(Arrival)));
 }
 
 void Arrival::on_served(Status status) {
   reply_ = nullptr;
+  charge(sizeof(Arrival));
   finish(status);
 }
 
@@ -126,6 +130,8 @@ void Arrival::revoke(Engine& here, Status status) {
 void Arrival::cut_short(Status status) {
   if (phase_ != Phase::placed) return;
   if (reply_ != nullptr) return Lane::abort(*reply_, status);
+  home_.counters.dropped_incomplete.add();
+  if (header_.is_request()) home_.receiver.refuse(rail_, header_);
   finish(status);
 }
 

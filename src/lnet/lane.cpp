@@ -38,6 +38,10 @@ void Lane::on_peer_restart() {
   }
 }
 
+void Lane::on_abandoned() {
+  engine_.sender.nudge(*this);
+}
+
 void Lane::review() {
   source_ = {};
   if (!identity().is_multi_rail) forget_introduction();

@@ -56,6 +56,7 @@ class Lane final : public bonding::Bond {
 
  private:
   void on_peer_restart() override;
+  void on_abandoned() override;
   void on_connect(bonding::Rail& rail) override { judge(rail, /*is_new=*/true); }
   bool wants(const bonding::Rail& rail) override;
 

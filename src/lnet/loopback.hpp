@@ -27,13 +27,17 @@ class Loopback final : public bonding::Rail, private cpt::Poller {
  private:
   bool poll() override {
     bool delivered = false;
-    for (; !queue_.empty() && receiver_.admits(*this); delivered = true) {
+    for (; !queue_.empty() && has_room_for(queue_.front()); delivered = true) {
       const bonding::Piece piece = queue_.take_front();
       deliver(*piece.transfer);
       count_received(piece.weight());
       settle(piece, bonding::Outcome::confirmed);
     }
     return delivered;
+  }
+
+  bool has_room_for(const bonding::Piece& piece) const {
+    return receiver_.admits(*this) || receiver_.is_answer(piece.head());
   }
 
   void deliver(const bonding::Transfer& transfer) {

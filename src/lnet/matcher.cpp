@@ -110,10 +110,14 @@ void Matcher::on_news(unsigned portal) {
 }
 
 bool Matcher::retry_some() {
-  Portal& portal = portals_[static_cast<unsigned>(std::countr_zero(to_retry_))];
+  // Portals take turns, or one with a steady supply of news would starve those above it.
+  next_retry_ =
+      (next_retry_ + std::countr_zero(std::rotr(to_retry_, next_retry_))) % int{portal_count};
+  const int index = next_retry_++;
+  Portal& portal = portals_[index];
   for (unsigned tried = 0; tried < retries_per_turn; ++tried) {
     if (portal.waiting.empty() || portal.waiting.front().generation_ == portal.generation) {
-      to_retry_ &= to_retry_ - 1;
+      to_retry_ &= ~(std::uint64_t{1} << index);
       break;
     }
     Arrival& arrival = cpt::take_front(portal.waiting);

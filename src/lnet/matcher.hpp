@@ -49,6 +49,7 @@ class Matcher {
   Engine& engine_;
   std::array<Portal, portal_count> portals_;
   std::uint64_t to_retry_ = 0;  // a bit for each portal
+  int next_retry_ = 0;
 };
 
 }  // namespace railyard::lnet

@@ -40,7 +40,7 @@ bool Receiver::admits(const bonding::Rail& rail) const {
 
 bool Receiver::deliver_answer(Header header, Bytes payload) {
   Operation* operation = engine_.operations.find(header);
-  if (operation == nullptr) return false;
+  if (operation == nullptr) return header.no_match && !header.handle.is_set();  // a nudge
   const Region& sink = operation->sink;
   sink.slice(0, std::min(sink.size(), header.payload_size())).copy_from(payload.data());
   engine_.operations.answer(*operation, header, Status::ok);
@@ -71,9 +71,11 @@ void Receiver::deliver(bonding::Rail& rail, const Header& header, Bytes payload)
 
 void Receiver::deliver(bonding::Rail& rail, Bytes head, Bytes body) {
   const Portals::Source& source = Lane::of(rail).peer.identity;
+  const bool has_answers = starts_with_answer(head);
   Record record;
   for (Reader in(head); in.left() != 0;) {
-    if (!read_record(in, static_cast<std::uint32_t>(body.size()), record)) {
+    if (!read_record(in, static_cast<std::uint32_t>(body.size()), record) ||
+        record.header.is_request() == has_answers) {
       return engine_.counters.dropped_malformed.add();
     }
     deliver(rail, source, record.header, record.in_body ? body : record.payload);

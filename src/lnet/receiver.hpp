@@ -5,6 +5,7 @@
 #include "bonding/recipient.hpp"
 #include "cpt/pool.hpp"
 #include "lnet/arrival.hpp"
+#include "lnet/record.hpp"
 
 namespace railyard::lnet {
 
@@ -19,6 +20,7 @@ class Receiver final : public bonding::Recipient {
   explicit Receiver(Engine& engine) : engine_(engine) {}
 
   bool admits(const bonding::Rail& rail) const override;
+  bool is_answer(Bytes head) const override { return starts_with_answer(head); }
   void deliver(bonding::Rail& rail, Bytes head, Bytes body) override;
 
   /// A message whose payload is still to come. Give it its header, its bytes, then its end.

@@ -56,6 +56,13 @@ inline std::byte* write_record(std::byte* to, const Header& header) {
   return out.position();
 }
 
+/// A head has only requests, or only answers.
+inline bool starts_with_answer(Bytes head) {
+  if (head.empty()) return false;
+  const auto bits = std::to_integer<std::uint8_t>(head.front());
+  return !Header{.type = static_cast<MessageType>(bits & record_bits::type)}.is_request();
+}
+
 /// Takes the next record off a head. False if it is malformed.
 inline bool read_record(Reader<>& in, std::uint32_t body_size, Record& record) {
   if (!in.has(min_record_size)) return false;

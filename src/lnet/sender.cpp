@@ -83,6 +83,7 @@ inline Parcel& Sender::pack(const Route& route, const Header& header, const Regi
 Parcel& Sender::new_parcel(const Route& route, const Region& body) {
   Parcel& parcel = parcels_.create(engine_, route.lane, route.client, route.deadline);
   parcel.body = body;
+  parcel.is_answer = route.client == nullptr;
   parcel.pinned_to = route.pinned_to;
   parcel.pin_is_strict = route.client != nullptr;
   route.lane.send(parcel);
@@ -155,6 +156,10 @@ Operation& Sender::send_and_await(const Route& route, Header header, const Regio
   Parcel& parcel = pack(route, header, payload);
   parcel.waiters_[parcel.waiter_count_++] = {header.handle.object, 0, true};
   return operation;
+}
+
+void Sender::nudge(Lane& lane) {
+  pack({lane, nullptr, deadline_after({})}, {.type = MessageType::ack, .no_match = true}, {});
 }
 
 Parcel& Sender::answer(bonding::Rail& origin, const Header& header, const Region& payload) {

@@ -57,6 +57,9 @@ class Sender {
   /// copy, it stays in use until the parcel returned has finished.
   Parcel& answer(bonding::Rail& origin, const Header& header, const Region& payload);
 
+  /// Sends an ACK that names no operation, which a Railyard peer ignores.
+  void nudge(Lane& lane);
+
   std::size_t parcel_count() const { return parcels_.in_use(); }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "config/host.hpp"
+#include "config/validate.hpp"
 #include "pmd/ethdev/dpdk/port.hpp"
 #include "pmd/ethdev/transport.hpp"
 #include "pmd/sock/kernel/driver.hpp"
@@ -72,7 +73,11 @@ Result<std::vector<std::unique_ptr<Device>>> Device::open_all(const Config& conf
         continue;
       }
       auto port = ethdev::Port::open(interface, partitions, control_plane);
-      if (!port) return failure(port);
+      if (!port) {
+        const std::string setting = fmt::format("net[{}].interfaces[{}]", &net - config.nets.data(),
+                                                &interface - net.interfaces.data());
+        return config::blame(config, setting, port.error());
+      }
       devices.push_back(std::make_unique<DpdkDevice>(net, interface, std::move(*port), partitions));
     }
   }

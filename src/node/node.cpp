@@ -56,7 +56,10 @@ class RunningNode final : public Node {
  public:
   Result<> start(const Config& config) {
     auto placement = cpt::Placement::choose(topology_, config.cores, nearest_numa_node(config));
-    if (!placement) return failure(placement);
+    if (!placement) return config::blame(config, "cpt.cores", placement.error());
+    // Before any port, so that starting a running node again does not disturb it.
+    auto listener = control::Listener::open(config.control);
+    if (!listener) return failure(listener);
     placement_ = std::move(*placement);
     control_plane_.emplace(topology_, placement_.control_cores);
 
@@ -75,7 +78,7 @@ class RunningNode final : public Node {
       for (const auto& device : devices_) engine.peers.add_interface(device->attach(engine));
     });
 
-    auto server = control::Server::start(*this, config.control, *control_plane_);
+    auto server = control::Server::start(*this, std::move(*listener), *control_plane_);
     if (!server) return failure(server);
     server_ = std::move(*server);
     return {};

@@ -300,6 +300,64 @@ TEST(PushBack, AFullQueueRefusesRequestsUntilCompletionsArePolled) {
   EXPECT_TRUE(user.endpoint().put(batch[0]));
 }
 
+TEST(PushBack, TwoNodesWithFullQueuesOfGetsForEachOtherBothFinish) {
+  Pair pair(1, {.gigabits = 100, .max_frame = 9014});
+  std::vector<std::byte> sink(2000);
+  std::vector<User*> users;
+  for (const auto& [host, peer] : {std::pair(&pair.a, &pair.b), std::pair(&pair.b, &pair.a)}) {
+    ASSERT_TRUE(host->add_user().endpoint().expose(
+        {.portal = portal, .memory = noise(), .access = Access::get}));
+    const std::vector<Get> batch(lnet::Client::max_outstanding,
+                                 {.from = peer->nid(), .portal = portal, .into = sink});
+    for (int endpoint = 0; endpoint < 2; ++endpoint) {
+      ASSERT_EQ(users.emplace_back(&host->add_user())->endpoint().get(batch), batch.size());
+    }
+  }
+  pair.world.run_for(5s);
+  for (const User* user : users) {
+    EXPECT_EQ(std::ranges::count(user->events, Status::ok, &Event::status),
+              lnet::Client::max_outstanding);
+  }
+}
+
+TEST(PushBack, AnswersPassAPeersRequestsThatAreHeldBack) {
+  Pair pair(1, {.gigabits = 100, .max_frame = 9014});
+  pair.b.set_lazy(portal);
+  User& client = pair.a.add_user();
+  ASSERT_TRUE(
+      client.endpoint().expose({.portal = portal, .memory = noise(), .access = Access::get}));
+  const std::vector<Put> puts(50'000,
+                              {.to = pair.b.nid(), .portal = portal, .data = noise().first(2000)});
+  ASSERT_EQ(client.endpoint().put(puts), puts.size());
+  ASSERT_TRUE(pair.world.run_until([&] { return pair.b.count("pieces_refused") > 0; }));
+
+  User& server = pair.b.add_user();
+  std::vector<std::byte> sink(200'000);
+  ASSERT_TRUE(server.endpoint().get({.from = pair.a.nid(), .portal = portal, .into = sink}));
+  pair.world.run_for(100ms);
+  ASSERT_EQ(server.events.size(), 1);
+  EXPECT_EQ(server.events[0].status, Status::ok);
+}
+
+TEST(Abandoning, HalfAMessageFreesItsBufferAndHarmsNoLaterOne) {
+  Pair pair;
+  std::vector<std::byte> inbox(max_message_size);
+  User& server = pair.b.add_user();
+  ASSERT_TRUE(server.endpoint().expose({.portal = portal, .memory = inbox}));
+  User& client = pair.a.add_user();
+  ASSERT_TRUE(client.endpoint().put(
+      {.to = pair.b.nid(), .portal = portal, .data = inbox, .timeout = 400us}));
+  pair.world.run_for(10ms);
+  EXPECT_EQ(client.events.at(0).status, Status::outcome_unknown);
+  ASSERT_EQ(server.events.size(), 1);
+  EXPECT_EQ(server.events[0].status, Status::timed_out);
+
+  pair.world.run_for(100s);
+  ASSERT_TRUE(client.endpoint().put({.to = pair.b.nid(), .portal = portal}));
+  pair.world.run_for(10ms);
+  EXPECT_EQ(client.events.at(1).status, Status::ok);
+}
+
 TEST(PushBack, AnEndpointThatIsNotPolledHoldsBackOnlyItsOwnSenders) {
   Pair pair(1, {.gigabits = 100});
   Host other(pair.world, plan_host(3, 1));

@@ -81,6 +81,9 @@ def test_only_the_poll_loop_is_pinned_to_the_data_core(network):
         ('driver = "dpdk"', 'driver = "dpkd"', 'did you mean "dpdk"'),
         ("10.77.0.1/24", "10.77.0.256/24", "10.77.0.256"),
         ("10.77.0.2@tcp", "10.77.0.2@tpc", "tpc"),
+        ("role=server", "role=servr", "role must be server or client"),
+        ("role=server", "role=server,bsize=7", "bsize=7 is not a number from"),
+        ("\n[[net]]", "cores = 4000\n[[net]]", "core 4000 is not one that this process may use"),
     ],
 )
 def test_a_wrong_config_gets_file_line_and_cause(network, right, wrong, cause):

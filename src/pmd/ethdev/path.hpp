@@ -33,6 +33,7 @@ class Path final : public bonding::Rail, public cpt::Link<Transport>, public cpt
   // The handshake: path_handshake.cpp
   bool has_nonce(std::uint64_t echo) const { return echo == nonce_; }
   bool has_token(std::uint32_t token) const { return is_joined_ && token == token_; }
+  void forget_connection();
   void on_challenge(const Mac& from, const Greeting& greeting);
   void on_join(const Mac& from, const Greeting& greeting, std::uint16_t share);
 

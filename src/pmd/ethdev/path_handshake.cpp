@@ -67,7 +67,7 @@ void Path::on_challenge(const Mac& from, const Greeting& greeting) {
 void Path::on_join(const Mac& from, const Greeting& greeting, std::uint16_t share) {
   const bool knows_our_session = has_nonce(greeting.echo) && greeting.inflow != 0;
   const bool is_another_connection = is_joined_ && !has_token(nonce_ ^ greeting.nonce);
-  if (is_another_connection) disconnect();
+  if (is_another_connection) forget_connection();
   if (!is_joined_) {
     is_joined_ = true;
     joined_at_ = transport_.now();
@@ -92,7 +92,13 @@ void Path::on_join(const Mac& from, const Greeting& greeting, std::uint16_t shar
   if (greeting.wants_answer) greet(FrameType::join, greeting.nonce);
 }
 
+// The peer is told, or its next message would go out on a dead path and its fate be unknown.
 void Path::disconnect() {
+  if (is_joined_) transport_.send_reset(envelope_, lane_, token_);
+  forget_connection();
+}
+
+void Path::forget_connection() {
   give_back_sent();
   give_back_unsent();
   is_joined_ = false;

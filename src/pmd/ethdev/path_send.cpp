@@ -63,7 +63,11 @@ bool Path::send_data() {
     const auto room = static_cast<std::size_t>(end - out.position());
     const std::size_t least = PieceHeader::size + next.head().size() +
                               std::min<std::size_t>(next.length, smallest_fragment);
-    if (room < least && sent_.size() != first) break;
+    // A frame is confirmed or refused as a whole, so an answer does not share one with a request.
+    if (sent_.size() != first &&
+        (room < least || next.transfer->is_answer != sent_[first].piece.transfer->is_answer)) {
+      break;
+    }
     borrowed = pack(out, end);
   }
   const auto size = static_cast<std::size_t>(out.position() - frame);

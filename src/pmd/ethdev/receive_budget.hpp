@@ -13,10 +13,11 @@ namespace railyard::ethdev {
 class ReceiveBudget {
  public:
   // Half of the ring is left for receipts and greetings.
-  explicit ReceiveBudget(const WireTraits& traits)
+  ReceiveBudget(const WireTraits& traits, unsigned partitions)
       : total_(static_cast<std::uint32_t>(
             Receipt::share_per_frame *
-            std::min(traits.receive_frames / 2, switch_buffer / traits.max_frame))) {
+            std::min(traits.receive_frames / 2,
+                     std::max(switch_buffer / partitions, least_budget) / traits.max_frame))) {
     divide();
   }
 
@@ -39,6 +40,7 @@ class ReceiveBudget {
  private:
   // What the switch port in front of us is assumed to hold.
   static constexpr std::size_t switch_buffer = 1 << 20;
+  static constexpr std::size_t least_budget = 128 << 10;
   static constexpr Duration epoch_length = std::chrono::milliseconds(20);
 
   void divide() {

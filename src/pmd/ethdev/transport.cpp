@@ -26,7 +26,7 @@ Transport::Transport(lnet::Engine& engine, const NetConfig& net, const Interface
       gateway_(config.gateway),
       credits_(net.peer_credits.value_or(bonding::Rail::unlimited_credits)),
       secret_(engine.hub.secret().derive()),
-      budget_(traits_),
+      budget_(traits_, partition_.group_size()),
       void_(traits_.max_frame) {
   siblings_->at(partition_.index()) = this;
   partition_.add(*this, cpt::Stage::driver);
@@ -76,7 +76,7 @@ void Transport::on_datagram(const Datagram& datagram, unsigned lane) {
     case FrameType::ack: {
       Path* path = paths_.at(header.slot);
       if (path == nullptr || !path->has_token(header.token))
-        return send_reset(datagram, lane, header.token);
+        return turn_away(datagram, lane, header.token);
       if (!path->is_from(datagram.from.ip, lane)) return counters.dropped_address.add();
       return path->on_frame(header, in, datagram.met_congestion);
     }
@@ -86,7 +86,7 @@ void Transport::on_datagram(const Datagram& datagram, unsigned lane) {
       return on_greeting(datagram, lane, header, in);
     case FrameType::reset: {
       Path* path = find(datagram.from.ip, lane);
-      return path != nullptr && path->has_token(header.token) ? path->disconnect()
+      return path != nullptr && path->has_token(header.token) ? path->forget_connection()
                                                               : counters.dropped_stale.add();
     }
   }

@@ -76,6 +76,7 @@ class Transport final : public lnet::Interface, private cpt::Poller, private Fra
   void fence(bonding::Transfer& transfer);
 
   void send_greeting(const Envelope& envelope, FrameType type, Greeting greeting);
+  void send_reset(const Envelope& envelope, unsigned lane, std::uint32_t token);
 
   TransportCounters counters;
 
@@ -102,7 +103,7 @@ class Transport final : public lnet::Interface, private cpt::Poller, private Fra
   void on_greeting(const Datagram& datagram, unsigned lane, const FrameHeader& header,
                    Reader<> body);
   void on_join(const Datagram& datagram, const Greeting& greeting, std::uint16_t share);
-  void send_reset(const Datagram& datagram, unsigned lane, std::uint32_t token);
+  void turn_away(const Datagram& datagram, unsigned lane, std::uint32_t token);
   std::uint64_t cookie_for(const Greeting& greeting, std::int64_t periods_ago) const;
   std::optional<std::uint32_t> next_hop_ip(std::uint32_t ip) const;
   Path* find(std::uint32_t ip, unsigned lane);

@@ -83,8 +83,8 @@ void Transport::on_join(const Datagram& datagram, const Greeting& greeting, std:
                          greeting.echo == cookie_for(greeting, 0) ||
                          greeting.echo == cookie_for(greeting, 1);
   if (!is_proven) {
-    return send_reset(datagram, greeting.lane,
-                      greeting.nonce ^ static_cast<std::uint32_t>(greeting.echo));
+    return turn_away(datagram, greeting.lane,
+                     greeting.nonce ^ static_cast<std::uint32_t>(greeting.echo));
   }
   engine_.peers.meet(greeting.from, greeting.lane);
   path = find(datagram.from.ip, greeting.lane);
@@ -100,13 +100,16 @@ std::uint64_t Transport::cookie_for(const Greeting& greeting, std::int64_t perio
 }
 
 // Tells a peer that we have no such connection, so that it need not wait to find out.
-void Transport::send_reset(const Datagram& datagram, unsigned lane, std::uint32_t token) {
+void Transport::turn_away(const Datagram& datagram, unsigned lane, std::uint32_t token) {
   counters.dropped_stale.add();
   if (now() < next_reset_) return;
   next_reset_ = now() + between_resets;
+  send_reset(Envelope(station(), datagram.from, lane), lane, token);
+}
+
+void Transport::send_reset(const Envelope& envelope, unsigned lane, std::uint32_t token) {
   if (std::byte* frame = begin_control_frame(lane)) {
-    end_frame(frame, Envelope(station(), datagram.from, lane),
-              {.type = FrameType::reset, .token = token}, frame_overhead);
+    end_frame(frame, envelope, {.type = FrameType::reset, .token = token}, frame_overhead);
   }
 }
 

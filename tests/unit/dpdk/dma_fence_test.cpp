@@ -121,6 +121,8 @@ TEST_F(DmaFence, APortThatFreesNothingIsReportedAsStuck) {
   turn(10ms);
   EXPECT_FALSE(exchange.is_stuck);
   turn(500ms);
+  EXPECT_FALSE(exchange.is_stuck) << "a loop that was paused has not given the port its chance";
+  for (int step = 0; step < 200; ++step) turn(1ms);
   EXPECT_TRUE(exchange.is_stuck);
   EXPECT_FALSE(wire->has_passed(fence));
 

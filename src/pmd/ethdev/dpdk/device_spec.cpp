@@ -95,6 +95,46 @@ Result<> DeviceSpec::allow_only(std::initializer_list<std::string_view> keys) co
   return {};
 }
 
+Result<> DeviceSpec::check() const {
+  const auto require = [this](std::string_view key, std::string_view advice) -> Result<> {
+    if (find(key)) return {};
+    return failure("{}", advice);
+  };
+  const auto require_interface = [&] {
+    return require("iface", "it names no kernel interface; add iface=NAME");
+  };
+  switch (kind()) {
+    case DeviceKind::memif:
+      return allow_only({"role", "socket", "socket-abstract", "id", "secret", "bsize", "rsize",
+                         "mac", "zero-copy"})
+          .and_then([&] {
+            return require("socket", "it names no socket; give both ends the same socket=PATH");
+          })
+          .and_then([&] { return check_memif(); });
+    case DeviceKind::ring:
+      return allow_only({"pair"}).and_then([&] {
+        return require("pair", "it has no other end; give two ports the same pair=NAME");
+      });
+    case DeviceKind::af_packet:
+      return allow_only({"iface", "qpairs", "blocksz", "framesz", "framecnt", "qdisc_bypass"})
+          .and_then(require_interface);
+    case DeviceKind::af_xdp:
+      return require_interface();
+    case DeviceKind::nic:
+      break;
+  }
+  return {};
+}
+
+Result<> DeviceSpec::check_memif() const {
+  const std::string role = find("role").value_or("client");
+  if (role != "server" && role != "client") return failure("role must be server or client");
+  if (find("zero-copy").value_or("no") != "no") {
+    return failure("zero-copy would show the peer all of this node's buffers; leave it out");
+  }
+  return {};
+}
+
 void DeviceSpec::make_name_unique() {
   static std::atomic<unsigned> made = 0;
   if (const Driver* driver = driver_of(name_)) name_ = fmt::format("{}{}", driver->prefix, made++);

@@ -31,14 +31,18 @@ class DeviceSpec {
   void set(std::string_view key, std::string_view value);
   void set_default(std::string_view key, std::string_view value);
 
-  /// Some drivers answer one unknown argument by ignoring all of them.
-  Result<> allow_only(std::initializer_list<std::string_view> keys) const;
+  /// Finds what is wrong with the arguments on any host, without touching the device.
+  Result<> check() const;
 
   /// A virtual device's name need only start with its driver's. Making it unique lets two nodes in
   /// one process both have a "net_memif0".
   void make_name_unique();
 
  private:
+  /// Some drivers answer one unknown argument by ignoring all of them.
+  Result<> allow_only(std::initializer_list<std::string_view> keys) const;
+  Result<> check_memif() const;
+
   std::string bus_;
   std::string name_;
   std::vector<std::string> arguments_;

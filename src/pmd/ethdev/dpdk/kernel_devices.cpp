@@ -32,7 +32,6 @@ constexpr unsigned most_queues = 128;
 struct KernelInterface {
   static Result<KernelInterface> of(const DeviceSpec& spec) {
     const auto name = spec.find("iface");
-    if (!name) return failure("it names no kernel interface; add iface=NAME");
     const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     ifreq request{};
     name->copy(request.ifr_name, IFNAMSIZ - 1);
@@ -82,9 +81,7 @@ class AfPacketDevice final : public Device {
   static constexpr unsigned ring_bytes = 8 << 20;
 
   Result<> attach(DeviceSpec spec) override {
-    const auto interface =
-        spec.allow_only({"iface", "qpairs", "blocksz", "framesz", "framecnt", "qdisc_bypass"})
-            .and_then([&] { return KernelInterface::of(spec); });
+    const auto interface = KernelInterface::of(spec);
     if (!interface) return failure(interface);
     if (auto sized = size_rings(spec, interface->mtu); !sized) return sized;
     spec.set_default("qdisc_bypass", "0");

@@ -56,24 +56,16 @@ class MemifDevice final : public Device {
 
  private:
   Result<> attach(DeviceSpec spec) override {
-    return spec
-        .allow_only({"role", "socket", "socket-abstract", "id", "secret", "bsize", "rsize", "mac",
-                     "zero-copy"})
-        .and_then([&] { return read_socket(spec); })
-        .and_then([&] { return size_rings(spec); })
-        .and_then([&] {
-          spec.set_default("mac", fmt::format("{:02x}", fmt::join(mac_from_nid(), ":")));
-          spec.set("socket-abstract", "no");
-          return is_server_ ? attach_server(spec) : attach_client(spec);
-        });
+    return read_socket(spec).and_then([&] { return size_rings(spec); }).and_then([&] {
+      spec.set_default("mac", fmt::format("{:02x}", fmt::join(mac_from_nid(), ":")));
+      spec.set("socket-abstract", "no");
+      return is_server_ ? attach_server(spec) : attach_client(spec);
+    });
   }
 
   Result<> read_socket(const DeviceSpec& spec) {
-    const std::string role = spec.find("role").value_or("client");
-    if (role != "server" && role != "client") return failure("role must be server or client");
-    is_server_ = role == "server";
+    is_server_ = spec.find("role") == "server";
     const auto name = spec.find("socket");
-    if (!name) return failure("it names no socket; give both ends the same socket=PATH");
     address_ = {*name, spec.find("socket-abstract") == "yes"};
     if (name->size() > UnixAddress::longest_name) {
       return failure("the socket's name is too long; keep it to {} bytes",
@@ -88,9 +80,6 @@ class MemifDevice final : public Device {
   }
 
   Result<> size_rings(DeviceSpec& spec) {
-    if (spec.find("zero-copy").value_or("no") != "no") {
-      return failure("zero-copy would show the peer all of this node's buffers; leave it out");
-    }
     const auto buffer = spec.number("bsize", memory_frame, ethernet_header_size + base_mtu, 65000);
     if (!buffer) return failure(buffer);
     const auto ring_bits = spec.number("rsize", default_ring_bits, 4, 12);

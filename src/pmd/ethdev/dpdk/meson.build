@@ -6,12 +6,16 @@ rte_dep = [
 xdp_dep = dependency('libxdp')
 xdp_object_path = xdp_dep.get_variable('libdir') / 'bpf'
 
+# Apart from DPDK itself, so that a config can be checked without it.
+device_spec_dep = declare_dependency(
+  link_with: static_library('device_spec', files('device_spec.cpp'), dependencies: base_dep),
+)
+
 dpdk_dep = declare_dependency(
   link_with: static_library(
     'dpdk',
     files(
       'device.cpp',
-      'device_spec.cpp',
       'eal.cpp',
       'gate.cpp',
       'kernel_devices.cpp',
@@ -26,7 +30,7 @@ dpdk_dep = declare_dependency(
       'unix_socket.cpp',
     ),
     cpp_args: '-DRAILYARD_XDP_OBJECT_PATH="@0@"'.format(xdp_object_path),
-    dependencies: [cpt_dep, rte_dep, xdp_dep, dependency('libbpf')],
+    dependencies: [cpt_dep, device_spec_dep, rte_dep, xdp_dep, dependency('libbpf')],
   ),
   dependencies: cpt_dep,
 )

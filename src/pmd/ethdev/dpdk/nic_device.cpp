@@ -15,9 +15,16 @@ constexpr unsigned jumbo_mtu = 9000;
 constexpr std::uint16_t wanted_depth = 1024;
 constexpr unsigned frame_overhead = RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
 
+// A fence counts freed buffers, and stops the port if they do not come. So user memory is lent only
+// to drivers that free in the order sent, and free everything when stopped. virtio and ENA do not.
+bool frees_in_order(std::string_view driver) {
+  constexpr std::array<std::string_view, 4> known = {"mlx5_pci", "net_i40e", "net_ice",
+                                                     "net_ixgbe"};
+  return std::ranges::count(known, driver) != 0;
+}
+
 class NicDevice final : public Device {
   Result<> attach(DeviceSpec spec) override {
-    is_virtual_ = spec.name().starts_with("net_");
     return probe(spec).and_then(
         [&] { return check(rte_eth_dev_info_get(id(), &info_), "ask it"); });
   }
@@ -51,7 +58,8 @@ class NicDevice final : public Device {
     settings.rxmode.offloads = info_.rx_offload_capa & RTE_ETH_RX_OFFLOAD_IPV4_CKSUM;
     settings.txmode.offloads = info_.tx_offload_capa & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM;
     profile_.fills_ip_checksum = settings.txmode.offloads != 0;
-    if (!is_virtual_ && (info_.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS) != 0) {
+    if (frees_in_order(info_.driver_name) &&
+        (info_.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS) != 0) {
       settings.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
       profile_.borrowing = Borrowing::by_dma;
     }
@@ -99,7 +107,6 @@ class NicDevice final : public Device {
   }
 
   rte_eth_dev_info info_{};
-  bool is_virtual_ = false;
 };
 
 }  // namespace

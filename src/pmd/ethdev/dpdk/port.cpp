@@ -140,7 +140,8 @@ Result<std::unique_ptr<Port>> Port::open(const InterfaceConfig& config, unsigned
   control.run_apart([&] {
     const std::lock_guard lock(hotplug_mutex);
     const EalMessages messages;
-    port = Gate::prepare_process()
+    port = spec.check()
+               .and_then(Gate::prepare_process)
                .and_then(start_eal)
                .and_then([&] { return open_device(config, partitions); })
                .map([&](std::unique_ptr<Device> device) -> std::unique_ptr<Port> {

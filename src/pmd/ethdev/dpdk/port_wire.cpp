@@ -24,6 +24,7 @@ constexpr Duration quiet_interval = 3us;
 
 constexpr Duration chore_interval = 250us;
 constexpr Duration stuck_after = 200ms;
+constexpr unsigned reclaims_until_stuck = 128;  // so that a loop that was paused blames nobody
 
 Bytes bytes_of(const rte_mbuf& frame) {
   return {rte_pktmbuf_mtod(&frame, const std::byte*), frame.data_len};
@@ -110,6 +111,7 @@ class PortWire final : public Wire {
   Fence awaited_ = 0;
   Fence passed_ = 0;
   Time stuck_at_{};
+  unsigned reclaims_ = 0;
 
   cpt::Counter handed_off_{partition_.counters(), "frames_handed_off"};
   cpt::Counter handoff_full_{partition_.counters(), "dropped_handoff_full"};
@@ -302,7 +304,7 @@ void PortWire::do_chores() {
   for (const auto& queue : queues_) {
     if (!queue->tx.has_passed_mark()) queue->tx.reclaim();
   }
-  if (now < stuck_at_) return;
+  if (++reclaims_ < reclaims_until_stuck || now < stuck_at_) return;
   exchange_.is_stuck = true;
   stuck_at_ = now + 10 * stuck_after;  // a link takes a while to come back
 }
@@ -330,6 +332,7 @@ void PortWire::advance_fences() {
 void PortWire::await_latest_fence() {
   for (const auto& queue : queues_) queue->tx.set_mark();
   awaited_ = raised_;
+  reclaims_ = 0;
   stuck_at_ = partition_.now() + stuck_after;
 }
 

@@ -67,9 +67,7 @@ class RingDevice final : public Device {
 
  private:
   Result<> attach(DeviceSpec spec) override {
-    if (auto allowed = spec.allow_only({"pair"}); !allowed) return allowed;
     const auto pair = spec.find("pair");
-    if (!pair) return failure("it has no other end; give two ports the same pair=NAME");
     const auto cable = Cable::named(*pair);
     if (!cable) return check(-ENOMEM, "make its rings");
     end_ = cable->is_plugged[0] ? 1 : 0;
