@@ -63,16 +63,19 @@ def test_the_primary_nid_outlives_its_net(mixed):
     ours, theirs = mixed.railyard_nids, mixed.stock_nids
     assert ask(railyard, "discover", theirs[0]) == multi_rail(theirs)
     wait_for_peers(stock, multi_rail(ours))
+
+    # The kernel forgets a peer along with the net of its primary NID, so it pushes nothing.
     stock.lnetctl("net del --net tcp")
+    assert busy_rails(railyard, theirs[0]) == {ours[1]}
+    assert ask(railyard, "discover", theirs[1]) == Peer(theirs[0], True, theirs[1:])
+    assert busy_rails(railyard, theirs[0]) == {ours[1]}
 
     def remotes():
         return {rail["remote"] for rail in railyard.request("rails", nid=theirs[0])["rails"]}
 
-    wait_until("the push", lambda: remotes() == {theirs[1]})
-    assert busy_rails(railyard, theirs[0]) == {ours[1]}
     stock.add_net("tcp", "eth0")
-    wait_until("the next push", lambda: remotes() == set(theirs))
-    assert ask(railyard, "discover", theirs[1]).primary_nid == theirs[0]
+    wait_until("the kernel's push", lambda: remotes() == set(theirs))
+    assert ask(railyard, "discover", theirs[1]) == multi_rail(theirs)
 
 
 @pytest.mark.parametrize("off_in", ["railyard", "stock"])

@@ -80,7 +80,7 @@ Roster::Disputed Roster::on_answer(const Nid& address, const PingBuffer& claim, 
 Roster::Disputed Roster::on_push(const Nid& primary, const PingBuffer& claim) {
   const auto guard = directory_.lock();
   const Directory::Found sender = directory_.named(primary);
-  const Disputed shared = shared_addresses(*sender, claim);
+  Disputed shared = shared_addresses(*sender, claim);
   if (shared.empty()) return {lists(claim.nids, primary) ? primary : sender->addresses.front()};
 
   // Over connections that have stood since a ping, it is the same node whatever it says.
