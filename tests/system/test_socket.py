@@ -233,3 +233,14 @@ def test_it_needs_cap_net_bind_service_and_nothing_more(network, stranger, port)
     a.namespace.start(*drop, *keep, *command)
     wait_until("the node to start", a.socket.exists)
     assert_exactly_once(a.bench(b.start(), seconds=0.05))
+
+
+def test_a_silenced_interface_is_left_and_comes_back(network):
+    a, b = socket_pair(network, rails=2).start()
+    bench = a.start_bench(b, size="64K", seconds=0.5)
+    a.wait_for_traffic(b)
+    a.request("fault silence", nid=a.nids[1])
+    wait_until("the rail to be suspect", lambda: a.rails_up(b) == {a.nids[0]})
+    a.request("fault restore", nid=a.nids[1])
+    assert_exactly_once(bench.result())
+    wait_until("the rail to be up", lambda: a.rails_up(b) == set(a.nids))
