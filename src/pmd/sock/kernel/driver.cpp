@@ -41,7 +41,7 @@ class KernelDriver final : public Driver {
         Site& site = add_site(net, interface, partitions);
         site.port = config.port;
         site.binding.device = device_to_bind(site.subnet, host);
-        if (const Result<> listening = listen(site); !listening) return listening;
+        if (const Result<> listening = listen(site); !listening) return failure(listening);
       }
     }
     reactors_.resize(partitions);

@@ -30,7 +30,7 @@ bool Subnet::contains(const Nid& nid) const {
   const std::size_t whole = prefix_length / 8;
   const unsigned rest = prefix_length % 8;
   return std::ranges::equal(own.first(whole), other.first(whole)) &&
-         (rest == 0 || (own[whole] ^ other[whole]) >> (8 - rest) == std::byte{});
+         (rest == 0 || ((own[whole] ^ other[whole]) >> (8 - rest)) == std::byte{});
 }
 
 std::vector<std::string> devices_in(const Subnet& own, std::span<const Subnet> host) {
