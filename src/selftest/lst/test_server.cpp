@@ -70,13 +70,25 @@ class TestServer final : public RpcServer {
   void on_fetched(Call& call, std::size_t length) override {
     const Message<Brw> request = *decode<Brw>(call.message);
     const Brw& brw = request.body;
-    if (!call.has_failed) {
+    if (call.has_failed) {
+      drop_waiting(call.peer);
+    } else {
       const bool intact =
           length == brw.length && (brw.check == Check::none ||
                                    is_intact(call.sink.first(length), brw.check, request.order));
       answer(call, request, {intact ? Code::ok : Code::bad_data});
     }
     if (brw.check != Check::none) sinks_.give_back(std::move(call.sink));
+  }
+
+  // Each write of a dead client would hold a sink for a whole time-out.
+  void drop_waiting(const Nid& peer) {
+    std::erase_if(waiting_, [&](Call* call) {
+      if (call->peer != peer) return false;
+      call->has_failed = true;
+      release(*call);
+      return true;
+    });
   }
 
   bool end_turn(LoopEndpoint& endpoint) override {
