@@ -294,6 +294,38 @@ TEST_P(Discovering, AHostThatTakesAnAddressOfADeadOneGetsNoneOfItsOtherTraffic) 
   EXPECT_THAT(view(site.client, site.b.nid()).addresses, ElementsAre(site.b.nid()));
 }
 
+TEST_P(Discovering, AHostThatTakesTheLastAddressOfADeadOneDoesNotGetItsDroppedPrimary) {
+  for (const bool speaks_first : {false, true}) {
+    Failover site(GetParam());
+    const Nid floating = site.b.nid(1);
+    const Inbox at_client(site.client);
+    const Inbox at_a(site.a);
+    const Inbox at_b(site.b);
+    site.expect_reaches(site.b.nid(), at_b);
+    site.b.set_in_service(0, false);
+    site.world.run_for(1s);
+    ASSERT_THAT(view(site.client, floating).nids, ElementsAre(site.b.nid(), floating));
+
+    site.b.stop();
+    site.a.set_in_service(1, true);
+    const auto make_contact = [&site](Host& from, const Nid& to) {
+      Notes& notes = site.all_notes.emplace_back(from, to, 200ms);
+      notes.pause = 50ms;
+      site.world.run_for(1s);
+      EXPECT_TRUE(notes.finish());
+    };
+    if (speaks_first) make_contact(site.a, site.client.nid(1));
+    make_contact(site.client, floating);  // each idle lane finds that its old connection is dead
+    site.expect_reaches(floating, at_a);
+
+    const std::size_t before = at_a.numbers.size();
+    Notes for_b(site.client, site.b.nid(), 200ms);
+    EXPECT_TRUE(for_b.finish());
+    EXPECT_EQ(for_b.failed, for_b.sent);
+    EXPECT_EQ(at_a.numbers.size(), before);
+  }
+}
+
 TEST_P(Discovering, AClaimAloneMovesNoNid) {
   Failover site(GetParam());
   const Inbox at_b(site.b);
@@ -445,6 +477,70 @@ TEST(Discovery, APingReportsEveryNidEvenOfTheLargestNode) {
   EXPECT_EQ(report.nids, nids);
   EXPECT_EQ(query(a, &lnet::Discovery::discover, b.nid()).value().nids, nids);
   EXPECT_THAT(query(a, &lnet::Discovery::ping, Nid::loopback()).value().nids, ElementsAre(a.nid()));
+}
+
+TEST(Discovery, APeerMayIntroduceOnlySoManyNids) {
+  auto [world, a, b] = Strangers(0, stranger(1, 1), stranger(2, 1));
+  ASSERT_TRUE(query(a, &lnet::Discovery::discover, b.nid()));
+  const auto list = [own = b.nid()](unsigned round) {
+    std::vector<Nid> nids{own};
+    while (nids.size() < max_nids_per_node)
+      nids.emplace_back(Net{NetType::o2ib}, round << 8 | nids.size());
+    return nids;
+  };
+  for (unsigned round = 1; round <= 8; ++round) {
+    b.discovery().set_nids(list(round));
+    world.run_for(10ms);
+  }
+  EXPECT_EQ(view(a, b.nid()).addresses, list(5));
+  EXPECT_EQ(a.count("dropped_excess_nids"), 3);
+
+  b.discovery().set_nids(list(2));
+  world.run_for(10ms);
+  EXPECT_EQ(view(a, b.nid()).addresses, list(2));
+
+  // With another first NID, it looks like a new host at that address.
+  std::vector<Nid> disguise = list(9);
+  std::ranges::reverse(disguise);
+  b.discovery().set_nids(disguise);
+  EXPECT_THAT(query(a, &lnet::Discovery::discover, b.nid()).value().nids, ElementsAre(b.nid()));
+}
+
+TEST(Discovery, APeerThatPushesAndNeverAcknowledgesHasOneUpdateAndOneSettlementInFlight) {
+  HostPlan deaf = stranger(2, 1);
+  deaf.discovery.reset();
+  auto [world, a, b] = Strangers(0, stranger(1, 1), deaf);
+  b.set_lazy(lnet::ping_portal);
+  auto current = lnet::PingBuffer{.nids = {b.nid()}, .sequence = 2}.encode();
+  auto stale = lnet::PingBuffer{.nids = {b.nid()}, .sequence = 1}.encode();
+  lnet::Client client(b.engine(), /*may_use_portal_0=*/true);
+  ASSERT_TRUE(client.expose({.portal = lnet::ping_portal,
+                             .match_bits = lnet::ping_match_bits,
+                             .memory = current,
+                             .access = Access::get,
+                             .truncate = true}));
+  const auto push = [&client, &from = b, to = a.nid()](std::vector<std::byte>& claim) {
+    from.wake(0);
+    EXPECT_TRUE(client.put({.to = to,
+                            .portal = lnet::ping_portal,
+                            .match_bits = lnet::ping_match_bits,
+                            .data = claim}));
+    from.world.run_for(5ms);
+  };
+  push(current);
+  world.run_for(100ms);
+  const std::uint64_t pings = a.count("discovery_pings");
+  for (int count = 0; count < 50; ++count) {
+    push(current);
+    push(stale);  // which only a ping can settle
+  }
+  EXPECT_EQ(a.count("discovery_pings"), pings + 1);
+  EXPECT_EQ(a.count("discovery_pushes"), a.count("discovery_pings") + 1);
+
+  // The first try and, since another was wanted meanwhile, three more.
+  world.run_for(21s);
+  EXPECT_GE(a.count("discovery_pings"), pings + 2);
+  EXPECT_EQ(a.count("discovery_pushes"), a.count("discovery_pings") + 4);
 }
 
 TEST(Discovery, APingThatCannotBeAnsweredSaysWhy) {

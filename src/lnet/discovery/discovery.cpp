@@ -126,7 +126,8 @@ void Discovery::exchange(const Way& way, bool follows_disputes, Concluded done) 
     if (was_overtaken) return exchange(onward, follows_disputes, done);
 
     const Roster::Disputed disputed = roster_.on_answer(way.to, *answer, is_enabled());
-    if (follows_disputes) settle(disputed, /*follows_disputes=*/false);
+    if (follows_disputes)
+      settle(directory_.owner_of(way.to)->id, disputed, /*follows_disputes=*/false);
     if (!is_enabled() || !answer->is_multi_rail || !answer->discovers)
       return done(Verdict::aloof, Status::ok);
     introduce(onward, done);
@@ -145,10 +146,22 @@ void Discovery::introduce(const Way& way, Concluded done) {
 }
 
 // These pings raise no further ones, or peers that claim each other's NIDs would never let us rest.
-void Discovery::settle(const Roster::Disputed& disputed, bool follows_disputes) {
-  for (const Nid& nid : disputed) {
-    if (engine_.peers.is_local(nid)) continue;
-    exchange(way_to(nid, patience()), follows_disputes, [](Verdict, Status) {});
+void Discovery::settle(std::uint64_t id, const Roster::Disputed& disputed, bool follows_disputes) {
+  Settlement& settlement = settlements_.obtain(id);
+  for (const Nid& nid : disputed) settlement.wanted[nid] |= follows_disputes;
+  if (settlement.in_flight == 0) settle_wanted(id);
+}
+
+void Discovery::settle_wanted(std::uint64_t id) {
+  Settlement& settlement = *settlements_.find(id);
+  std::map<Nid, bool> batch = std::exchange(settlement.wanted, {});
+  std::erase_if(batch, [this](const auto& each) { return engine_.peers.is_local(each.first); });
+  if (batch.empty()) return settlements_.erase(id);
+  settlement.in_flight = batch.size();
+  for (const auto& [nid, follows_disputes] : batch) {
+    exchange(way_to(nid, patience()), follows_disputes, [this, id](Verdict, Status) {
+      if (--settlements_.find(id)->in_flight == 0) settle_wanted(id);
+    });
   }
 }
 
@@ -157,19 +170,34 @@ void Discovery::on_push(const Event& event) {
   const auto claim = PingBuffer::decode(responder_.pushed(event));
   if (!claim) return dropped_push_.add();
   if (!claim->is_multi_rail) return;
-  settle(roster_.on_push(event.peer, *claim), /*follows_disputes=*/true);
+  const Roster::Disputed disputed = roster_.on_push(event.peer, *claim);
+  const Directory::Found sender = directory_.named(event.peer);
+  settle(sender->id, disputed, /*follows_disputes=*/true);
 
   // With doubts, a ping is under way, and its push will do.
-  const Directory::Found sender = directory_.named(event.peer);
   const Roster::Member& known = roster_.member(*sender);
   if (known.listens() && known.doubts.empty() && known.acknowledged != responder_.own().sequence)
-    update(sender->addresses.front(), update_tries);
+    update(*sender, update_tries);
 }
 
-void Discovery::update(const Nid& address, unsigned tries) {
-  introduce({address, nullptr, engine_.shared.timeout}, [=, this](Verdict verdict, Status) {
-    if (verdict == Verdict::no_answer && tries > 1) update(address, tries - 1);
-  });
+// One at a time, or a peer that never acknowledges could use up the courier.
+void Discovery::update(const Identity& peer, unsigned tries) {
+  if (bool* is_wanted = updates_.find(peer.id)) {
+    *is_wanted = true;
+    return;
+  }
+  updates_.obtain(peer.id, false);
+  const Nid address = peer.addresses.front();
+  introduce({address, nullptr, patience()},
+            [this, id = peer.id, address, tries](Verdict verdict, Status) {
+              const bool is_wanted = *updates_.find(id);
+              updates_.erase(id);
+              Directory::Found current = directory_.find(id);
+              if (current == nullptr) current = directory_.owner_of(address);  // it has merged
+              if (is_wanted && roster_.member(*current).acknowledged != responder_.own().sequence)
+                return update(*current, update_tries);
+              if (verdict == Verdict::no_answer && tries > 1) update(*current, tries - 1);
+            });
 }
 
 void Discovery::set_enabled(bool is_enabled) {
@@ -198,11 +226,10 @@ void Discovery::continue_round() {
     Roster::Member* known = roster_.next_in_round();
     if (known == nullptr) return;
     const Directory::Found peer = directory_.find(known->id);
-    const Nid& address = peer->addresses.front();
     if (is_enabled() && !(known->listens() && peer->is_multi_rail)) {
-      settle({address}, /*follows_disputes=*/true);
+      settle(peer->id, {peer->addresses.front()}, /*follows_disputes=*/true);
     } else if (known->listens()) {
-      update(address, update_tries);
+      update(*peer, update_tries);
     }
     if (!is_enabled()) roster_.separate(*peer);
   }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -50,6 +51,12 @@ class Discovery final : private Scout, private cpt::Poller {
     std::vector<Question> questions;
   };
 
+  /// The disputes that one member has raised. Those that are wanted await those in flight.
+  struct Settlement {
+    std::size_t in_flight = 0;
+    std::map<Nid, bool> wanted;  ///< With each, whether to follow the disputes that it raises.
+  };
+
   /// `status` is why there was no answer.
   using Concluded = std::function<void(Verdict, Status)>;
 
@@ -60,9 +67,10 @@ class Discovery final : private Scout, private cpt::Poller {
 
   void exchange(const Way& way, bool follows_disputes, Concluded done);
   void introduce(const Way& way, Concluded done);
-  void settle(const Roster::Disputed& disputed, bool follows_disputes);
+  void settle(std::uint64_t id, const Roster::Disputed& disputed, bool follows_disputes);
+  void settle_wanted(std::uint64_t id);
   void on_push(const Event& event);
-  void update(const Nid& address, unsigned tries);
+  void update(const Identity& peer, unsigned tries);
   void change(PingBuffer own);
   void continue_round();
 
@@ -77,6 +85,8 @@ class Discovery final : private Scout, private cpt::Poller {
   Courier courier_{client_};
   Roster roster_{engine_};
   cpt::Table<Pair, Inquiry, PairHash> inquiries_;
+  cpt::Table<std::uint64_t, Settlement> settlements_;  // in flight, by member
+  cpt::Table<std::uint64_t, bool> updates_;  // in flight, by member; true if another is wanted
   std::uint64_t next_serial_ = 1;
   cpt::Timer round_timer_{[this] { continue_round(); }};
   cpt::Counter pings_{engine_.partition.counters(), "discovery_pings"};

@@ -12,6 +12,9 @@ constexpr Duration split_delay = std::chrono::seconds(1);
 
 constexpr std::size_t max_former_nids = 8;
 
+// Rails and peers are made for each NID, and outlast the claim that listed it.
+constexpr std::size_t max_introduced_nids = 1024;
+
 bool lists(const std::vector<Nid>& nids, const Nid& nid) {
   return std::ranges::count(nids, nid) != 0;
 }
@@ -25,6 +28,27 @@ std::vector<Nid> shared_addresses(const Identity& identity, const PingBuffer& cl
   std::ranges::copy_if(identity.addresses, std::back_inserter(shared),
                        [&](const Nid& nid) { return lists(claim.nids, nid); });
   return shared;
+}
+
+bool continues(const PingBuffer& earlier, const PingBuffer& claim) {
+  return !earlier.nids.empty() && !claim.nids.empty() &&
+         earlier.nids.front() == claim.nids.front() && earlier.sequence < claim.sequence;
+}
+
+Identity without_unclaimed_names(Identity identity, const PingBuffer& claim) {
+  std::erase_if(identity.nids, [&](const Nid& nid) {
+    return !identity.answers_at(nid) && !lists(claim.nids, nid);
+  });
+  return identity;
+}
+
+// Adds all of `nids`, or none.
+bool admit(std::set<Nid>& introduced, const std::vector<Nid>& nids) {
+  const auto fresh = static_cast<std::size_t>(
+      std::ranges::count_if(nids, [&](const Nid& nid) { return !introduced.contains(nid); }));
+  if (fresh != 0 && introduced.size() + fresh > max_introduced_nids) return false;
+  introduced.insert(nids.begin(), nids.end());
+  return true;
 }
 
 // The primary stays whatever the peer drops, and so does a NID that the peer itself had put first.
@@ -69,9 +93,14 @@ Roster::Disputed Roster::on_answer(const Nid& address, const PingBuffer& claim, 
   if (former != nullptr && shared_addresses(*former, claim).empty()) take_away(address, *former);
 
   Directory::Found owner = directory_.owner_of(address);
-  std::erase(member(*owner).doubts, address);
+  Member& known = member(*owner);
+  const bool was_doubted = std::erase(known.doubts, address) != 0;
   if (!owner->is_configured && owner->addresses.size() > 1 && !is_same_node(*owner, claim)) {
     take_away(address, *owner);
+    owner = directory_.owner_of(address);
+    member(*owner).introduced = known.introduced;  // or posing as a new host would lift the limit
+  } else if (was_doubted && would_inherit_names(*owner, claim)) {
+    publish(without_unclaimed_names(*owner, claim));
     owner = directory_.owner_of(address);
   }
   return believe(*owner, claim, may_join);
@@ -85,7 +114,8 @@ Roster::Disputed Roster::on_push(const Nid& primary, const PingBuffer& claim) {
 
   // Over connections that have stood since a ping, it is the same node whatever it says.
   const Member& known = member(*sender);
-  const bool is_credible = known.doubts.empty() || is_same_node(*sender, claim);
+  const bool is_credible = known.doubts.empty() ||
+                           (is_same_node(*sender, claim) && !would_inherit_names(*sender, claim));
   if (!is_credible || claim.sequence < known.claim.sequence) return shared;
   return believe(*sender, claim, /*may_join=*/true);
 }
@@ -103,20 +133,29 @@ void Roster::on_ack(const Nid& address, std::uint32_t sequence) {
 bool Roster::is_same_node(const Identity& identity, const PingBuffer& claim) {
   const std::size_t shared = shared_addresses(identity, claim).size();
   if (shared == 0) return false;
+  return continues(member(identity).claim, claim) || shared == identity.addresses.size() ||
+         shared == claim.nids.size();
+}
+
+// A former NID may lead only to the node that dropped it, and this claim may be another's.
+bool Roster::would_inherit_names(const Identity& identity, const PingBuffer& claim) {
   const PingBuffer& earlier = member(identity).claim;
-  const bool continues = !earlier.nids.empty() && earlier.nids.front() == claim.nids.front() &&
-                         earlier.sequence < claim.sequence;
-  return continues || shared == identity.addresses.size() || shared == claim.nids.size();
+  return claim != earlier && !continues(earlier, claim) &&
+         without_unclaimed_names(identity, claim) != identity;
 }
 
 Roster::Disputed Roster::believe(const Identity& identity, const PingBuffer& claim, bool may_join) {
   Member& known = member(identity);
+  const bool joins = may_join && !identity.is_configured && claim.is_multi_rail &&
+                     claim.discovers && !shared_addresses(identity, claim).empty();
+  if (joins && !admit(known.introduced, claim.nids)) {
+    ignored_.add();
+    return {};
+  }
   const PingBuffer earlier = std::exchange(known.claim, claim);
   known.heard_at = engine_.partition.now();
   if (claim.sequence < earlier.sequence) known.acknowledged = 0;
-  if (identity.is_configured) return {};
-  if (may_join && known.listens() && !shared_addresses(identity, claim).empty())
-    return join(identity, claim, earlier);
+  if (joins) return join(identity, claim, earlier);
   separate(identity);
   return {};
 }
@@ -161,6 +200,7 @@ Roster::Disputed Roster::join(const Identity& identity, const PingBuffer& claim,
   publish(std::move(whole));
   for (const auto& [id, part] : parts) directory_.forget(id);
   for (const auto& [id, part] : parts) {
+    if (Member* absorbed = members_.find(id)) survivor.introduced.merge(absorbed->introduced);
     members_.erase(id);
     merged_.add();
     announce(id);

@@ -2,6 +2,7 @@
 // of learnt identities, and tells every partition of each change.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "lnet/discovery/ping_buffer.hpp"
@@ -21,6 +22,7 @@ class Roster {
     Time heard_at{};
     std::uint32_t acknowledged = 0;  ///< The sequence number of ours that it has.
     std::vector<Nid> doubts;         ///< Addresses with a new connection, and no answer since.
+    std::set<Nid> introduced;        ///< Every NID of the claims that were believed.
     cpt::Timer split_timer;
 
     bool listens() const { return claim.is_multi_rail && claim.discovers; }
@@ -54,6 +56,7 @@ class Roster {
 
  private:
   bool is_same_node(const Identity& identity, const PingBuffer& claim);
+  bool would_inherit_names(const Identity& identity, const PingBuffer& claim);
   Disputed believe(const Identity& identity, const PingBuffer& claim, bool may_join);
   Disputed join(const Identity& identity, const PingBuffer& claim, const PingBuffer& earlier);
   bool is_disputed(const Nid& nid, const Identity& claimant, const PingBuffer& claim);
@@ -69,6 +72,7 @@ class Roster {
   cpt::Table<std::uint64_t, Member> members_;
   cpt::Counter merged_{engine_.partition.counters(), "peers_merged"};
   cpt::Counter moved_{engine_.partition.counters(), "nids_moved"};
+  cpt::Counter ignored_{engine_.partition.counters(), "dropped_excess_nids"};
 };
 
 }  // namespace railyard::lnet
