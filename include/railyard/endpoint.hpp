@@ -29,6 +29,10 @@ inline constexpr std::size_t max_segments = 256;
 inline constexpr unsigned portal_count = 64;  ///< Portal 0 is the node's own, for ping and push.
 inline constexpr Duration max_timeout = std::chrono::hours(1);
 
+/// A local interface: its place in Node::nids().
+using InterfaceIndex = std::uint8_t;
+inline constexpr InterfaceIndex any_interface = 0xff;
+
 /// Writes `data` into the buffer that the peer exposes under `portal` and `match_bits`.
 struct Put {
   Nid to{};  ///< Any NID of the peer.
@@ -40,6 +44,10 @@ struct Put {
   std::uint64_t header_data = 0;  ///< Handed to the receiver in its event.
   std::uint64_t tag = 0;          ///< Handed back in the completion.
   Duration timeout{};             ///< Zero means the node's.
+
+  /// To answer a request, pass on its event's `interface`. A peer that is not multi-rail takes each
+  /// of our NIDs for another node, so for such a peer this one is used.
+  InterfaceIndex asked_on = any_interface;
 };
 
 /// Fills `into` from the buffer that the peer exposes under `portal` and `match_bits`.
@@ -48,9 +56,10 @@ struct Get {
   std::uint32_t portal = 0;
   std::uint64_t match_bits = 0;
   Memory into{};
-  std::uint32_t offset = 0;  ///< Where to read, if the buffer lets senders choose.
-  std::uint64_t tag = 0;     ///< Handed back in the completion.
-  Duration timeout{};        ///< Zero means the node's.
+  std::uint32_t offset = 0;                 ///< Where to read, if the buffer lets senders choose.
+  std::uint64_t tag = 0;                    ///< Handed back in the completion.
+  Duration timeout{};                       ///< Zero means the node's.
+  InterfaceIndex asked_on = any_interface;  ///< As in a Put.
 };
 
 enum class Access : std::uint8_t { put = 1, get = 2, put_and_get = 3 };
@@ -98,11 +107,12 @@ struct Event {
   std::uint8_t portal = 0;
   Nid peer{};  ///< The peer's primary NID.
   std::uint64_t tag = 0;
-  std::uint64_t match_bits = 0;   ///< For `written` and `read`, like `portal`.
-  std::uint64_t header_data = 0;  ///< For `written`.
-  std::uint32_t offset = 0;       ///< For `written` and `read`: where in the exposure.
-  std::uint32_t length = 0;       ///< Bytes moved.
-  std::uint32_t requested = 0;    ///< Bytes asked for; more than `length` if truncated.
+  std::uint64_t match_bits = 0;              ///< For `written` and `read`, like `portal`.
+  std::uint64_t header_data = 0;             ///< For `written`.
+  std::uint32_t offset = 0;                  ///< For `written` and `read`: where in the exposure.
+  std::uint32_t length = 0;                  ///< Bytes moved.
+  std::uint32_t requested = 0;               ///< Bytes asked for; more than `length` if truncated.
+  InterfaceIndex interface = any_interface;  ///< For `written` and `read`: where it came in.
 };
 
 /// One user's door to a node. Use it from one thread at a time.

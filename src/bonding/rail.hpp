@@ -56,6 +56,9 @@ class Rail : public cpt::Link<Inflow> {
   /// True if its connections never name a bond's session. Any other is disconnected first.
   virtual bool can_change_bonds() const { return false; }
 
+  /// Set by lnet, with the bond.
+  InterfaceIndex interface = any_interface;
+
   /// Makes one attempt to come up. The bond repeats the call while it has use for the rail.
   virtual void connect() = 0;
 

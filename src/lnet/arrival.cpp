@@ -27,6 +27,7 @@ void Arrival::set_head(Bytes head) {
 void Arrival::set_header(const Header& header) {
   header_ = header;
   has_header_ = true;
+  interface_ = rail_.interface;
   source_ = lane_.peer.identity;
   home_.counters.received.add();
   is_away_ = true;
@@ -110,7 +111,7 @@ void Arrival::report(Engine& owner) {
   }
   Client& client = claim_.entry->client;
   cpt::unlist<Entry>(*this);
-  owner.portals.release(claim_, header_, source_->primary(), result_);
+  owner.portals.release(claim_, header_, source_->primary(), interface_, result_);
   if (header_.portal == 0) client.rouse();
   if (client.is_congested()) return client.held_back.push_back(*this);
   release(owner);

@@ -101,6 +101,7 @@ class Arrival final : public bonding::Landing,
   std::shared_ptr<const Identity> source_;
   Claim claim_;
   Operation* operation_ = nullptr;
+  InterfaceIndex interface_ = any_interface;
   bool acks_ = false;
   Status result_ = Status::ok;
   unsigned owner_ = 0;

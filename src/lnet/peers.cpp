@@ -148,7 +148,10 @@ std::vector<bonding::Rail*> Peers::possible_rails(const Lane& lane) {
     if (!interface->is_in_service) continue;
     for (const Nid& remote : lane.identity().addresses) {
       if (remote.net() != interface->nid().net() || is_local(remote)) continue;
-      if (bonding::Rail* rail = interface->rail_to(remote, lane.number)) rails.push_back(rail);
+      bonding::Rail* rail = interface->rail_to(remote, lane.number);
+      if (rail == nullptr) continue;
+      rail->interface = static_cast<InterfaceIndex>(&interface - interfaces_.data());
+      rails.push_back(rail);
     }
   }
   return rails;

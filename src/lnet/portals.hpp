@@ -67,7 +67,8 @@ class Portals {
   }
 
   /// Tells the entry's client.
-  void release(const Claim& claim, const Header& header, const Nid& source, Status status) {
+  void release(const Claim& claim, const Header& header, const Nid& source,
+               InterfaceIndex interface, Status status) {
     Entry& entry = *claim.entry;
     const bool is_last = --entry.claims == 0 && !entry.is_linked();
     new (entry.client.next_event()) Event{
@@ -82,6 +83,7 @@ class Portals {
         .offset = claim.offset,
         .length = status == Status::ok ? claim.region.size() : 0,
         .requested = header.length,
+        .interface = interface,
     };
     if (is_last) entries_.destroy(entry);
   }

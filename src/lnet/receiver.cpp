@@ -32,7 +32,7 @@ bool Receiver::admits(const bonding::Rail& rail) const {
     reply(rail, header, claim.region);
   }
   Client& client = claim.entry->client;
-  engine_.portals.release(claim, header, source->primary(), Status::ok);
+  engine_.portals.release(claim, header, source->primary(), rail.interface, Status::ok);
   if (client.is_congested()) [[unlikely]]
     open(rail, 0).hold_back(client);
   return true;

@@ -8,6 +8,16 @@ namespace {
 // How much earlier than its own deadline a message may fail, for the sake of sharing a parcel.
 constexpr Duration deadline_slack = std::chrono::milliseconds(1);
 
+// Null if the bond may choose.
+bonding::Rail* pin_for(const Lane& lane, InterfaceIndex asked_on, const Nid& peer) {
+  if (asked_on == any_interface || lane.identity().is_multi_rail) return nullptr;
+  for (bonding::Rail* rail : lane.rails()) {
+    if (rail->interface == asked_on && rail->remote() == peer)
+      return rail->is_cleared() ? nullptr : rail;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Parcel::Parcel(Engine& engine, Lane& lane, Client* client, Time deadline)
@@ -120,7 +130,9 @@ inline void Sender::send(const Route& route, const Get& get) {
   for (const Put& put : batch) {
     Lane* lane =
         lane_for(client, EventKind::put_done, put.to, put.portal, put.data, put.timeout, put.tag);
-    if (lane != nullptr) send({*lane, &client, deadline_after(put.timeout)}, put);
+    if (lane != nullptr)
+      send({*lane, &client, deadline_after(put.timeout), pin_for(*lane, put.asked_on, put.to)},
+           put);
   }
   engine_.counters.sent.add(batch.size());
 }
@@ -129,7 +141,9 @@ void Sender::get(Client& client, std::span<const Get> batch) {
   for (const Get& get : batch) {
     Lane* lane =
         lane_for(client, EventKind::get_done, get.from, get.portal, get.into, get.timeout, get.tag);
-    if (lane != nullptr) send({*lane, &client, deadline_after(get.timeout)}, get);
+    if (lane != nullptr)
+      send({*lane, &client, deadline_after(get.timeout), pin_for(*lane, get.asked_on, get.from)},
+           get);
   }
   engine_.counters.sent.add(batch.size());
 }

@@ -162,3 +162,16 @@ def test_bench_names_the_missing_module(pair):
     done = bench(pair, "put")
     pair.stock.load_selftest()
     assert done.returncode != 0 and "lnet_selftest loaded" in done.stderr
+
+
+def test_with_discovery_off_each_nid_of_one_net_answers_for_itself(mixed):
+    mixed.namespace.run("ip", "address", "add", "10.77.0.9/24", "dev", "eth0", "label", "eth0:1")
+    mixed.railyard.config.nets[0]["interfaces"].append("eth0:1")
+    mixed.start(lnet={"lnet_peer_discovery_disabled": 1})
+    mixed.stock.ping(mixed.railyard_nids[0])
+    with Session(mixed.stock, mixed.stock_nids[:1], ["10.77.0.9@tcp"]) as session:
+        before = mixed.railyard.counters()["messages_received"]
+        session.run("write", seconds=2, size=4096, concurrency=CONCURRENCY)
+        assert mixed.railyard.counters()["messages_received"] > before + 100
+        assert session.errors() == Errors()
+    mixed.stock.assert_clean_log()

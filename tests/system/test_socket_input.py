@@ -2,6 +2,7 @@
 
 import os
 import resource
+import struct
 from dataclasses import dataclass
 
 import pytest
@@ -11,6 +12,7 @@ from bed.node import RAILCTL, Node, address, wait_until
 from bed.sockets import plugged_node
 from bed.socklnd import (
     BULK_IN,
+    BULK_OUT,
     CONTROL,
     GET,
     HELLO,
@@ -190,3 +192,15 @@ def test_running_out_of_descriptors_is_survived_and_reported(network):
     scene.mock.open_all()
     assert scene.node.counters()["out_of_descriptors"] > 0
     assert scene.node.log.count("cannot open more TCP connections") == 1
+
+
+def test_half_sent_pushes_take_no_buffer_from_other_pushes(network):
+    scene = make_scene(network)
+    push = scene.mock.head(size=272)[:-24] + struct.pack("<QQII", 1 << 63, 0, 0, 0)
+    control = scene.mock.open_all()[0]
+    for _ in range(100):
+        scene.mock.call(BULK_OUT)[0].sendall(push + bytes(10))
+    scene.assert_still_serves()
+    control.sendall(push + bytes(272))
+    scene.wait_for_count("dropped_malformed_push", 1)
+    assert scene.node.counters()["closed_stalled"] == 0

@@ -56,7 +56,17 @@ class Inbound {
   std::uint32_t payload_offset() const { return offset_; }
   std::uint32_t payload_left() const { return payload_size_ - offset_; }
   bool is_in_frame() const { return carried_ != 0 || payload_left() != 0; }
-  bool is_in_message_head() const { return carried_ >= FramePrefix::size; }
+  /// True once enough of a head has come to show that it is a PUT's or a GET's.
+  bool is_in_request_head() const {
+    if (carried_ < type_end()) return false;
+    const auto type = load<std::uint32_t>(&carry_[type_end() - sizeof(std::uint32_t)]);
+    return lnet::Header{.type = static_cast<lnet::MessageType>(type)}.is_request();
+  }
+
+  /// How much can follow the open payload without finishing a head whose type is not known yet.
+  std::size_t cautious_step() const {
+    return (carried_ < type_end() ? type_end() : head_size_) - carried_;
+  }
 
   /// Of the message that is open, or else the last.
   std::uint32_t payload_size() const { return payload_size_; }
@@ -67,6 +77,10 @@ class Inbound {
     const Bytes front = bytes.first(std::min(most, bytes.size()));
     bytes = bytes.subspan(front.size());
     return front;
+  }
+
+  std::size_t type_end() const {
+    return head_size_ - lnet::wire_fields_size + sizeof(std::uint32_t);
   }
 
   std::size_t size_of_head(const std::byte* prefix) const {

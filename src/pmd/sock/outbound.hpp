@@ -75,6 +75,8 @@ class Outbound {
   bool is_idle() const { return waiting_.empty() && flights_.empty(); }
   bool awaits_tcp() const { return !flights_.empty() && flights_[0].cookie == 0; }
 
+  bool awaits_cookie() const { return !flights_.empty() && flights_[0].cookie != 0; }
+
   /// Of the bodies that are not confirmed.
   std::uint64_t backlog() const { return backlog_; }
 

@@ -68,6 +68,7 @@ void RpcServer::take_request(const Event& event) {
   call.has_failed = false;
   call.is_marked = event.header_data == railyard_mark;
   call.peer = event.peer;
+  call.interface = event.interface;
   serve(call, slab.service, Bytes(slab.bytes).subspan(event.offset, event.length));
   call.has_failed = call.holds == 1;
   release(call);
@@ -86,7 +87,8 @@ void RpcServer::push(Call& call, std::uint64_t bulk_id, ConstMemory data) {
                   .portal = transfer_portal,
                   .match_bits = bulk_id,
                   .data = data,
-                  .tag = call.number | bulk_flag});
+                  .tag = call.number | bulk_flag,
+                  .asked_on = call.interface});
 }
 
 void RpcServer::fetch(Call& call, std::uint64_t bulk_id, Memory into) {
@@ -95,7 +97,8 @@ void RpcServer::fetch(Call& call, std::uint64_t bulk_id, Memory into) {
                   .portal = transfer_portal,
                   .match_bits = bulk_id,
                   .into = into,
-                  .tag = call.number | bulk_flag});
+                  .tag = call.number | bulk_flag,
+                  .asked_on = call.interface});
 }
 
 void RpcServer::send_reply(Call& call, std::uint64_t reply_id) {
@@ -105,7 +108,8 @@ void RpcServer::send_reply(Call& call, std::uint64_t reply_id) {
                   .match_bits = reply_id,
                   .data = call.message,
                   .header_data = call.is_marked ? railyard_mark : 0,
-                  .tag = call.number});
+                  .tag = call.number,
+                  .asked_on = call.interface});
 }
 
 void RpcServer::notify(const Nid& to, std::uint32_t portal, std::uint64_t match_bits) {

@@ -19,6 +19,7 @@ struct Call {
   bool has_failed = false;
   bool is_marked = false;  ///< With `railyard_mark`.
   Nid peer;
+  InterfaceIndex interface = any_interface;
   Encoded message{};  ///< The request, if the service keeps it here; then the reply.
   Sink sink;
 };

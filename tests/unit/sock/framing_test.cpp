@@ -266,5 +266,24 @@ TEST(Window, FollowsTheRateAndTheRoundTrip) {
   EXPECT_EQ(deliver(1 << 20), 11 << 20);
 }
 
+TEST(CautiousReading, PassesAcksAndAnswersAndStopsInTheFirstRequest) {
+  const lnet::Addresses ends{nid("10.0.0.1@tcp"), nid("10.0.0.2@tcp")};
+  const Message reply{{.type = lnet::MessageType::reply, .length = 5}, Stream(5)};
+  Stream stream;
+  append_frame(stream, {.ack = FramePrefix::keepalive});
+  append_frame(stream, {.type = FramePrefix::message}, ends, reply);
+  append_frame(stream, {.type = FramePrefix::message}, ends, {{.type = lnet::MessageType::get}});
+
+  Inbound reader(ends.destination, ends.source, {});
+  Collector found;
+  for (Bytes rest = stream; !reader.is_in_request_head();) {
+    const std::size_t step = reader.payload_left() + reader.cautious_step();
+    ASSERT_LT(step, rest.size());
+    ASSERT_EQ(reader.feed(rest.first(step), found), Fault::none);
+    rest = rest.subspan(step);
+  }
+  EXPECT_EQ(found.messages, std::vector{reply});
+}
+
 }  // namespace
 }  // namespace railyard::sock

@@ -10,6 +10,10 @@ using namespace std::chrono_literals;
 // After a payload of this size the next is probably large too, so only its header is read ahead.
 constexpr std::uint32_t large_payload = 32 << 10;
 
+// Such messages, and pushes, go into buffers that many peers share. A peer that stalls in one must
+// not hold such a buffer, so it gets none until all of the message is here.
+constexpr std::uint32_t matched_when_whole = 8 << 10;
+
 // Another partition says where a payload belongs well within this time. A lazy portal may not.
 constexpr Duration time_to_place = 200us;
 
@@ -59,10 +63,12 @@ bool Connection::is_stalled(Duration patience) const {
 
 bool Connection::may_read() const {
   if (link_.station.is_silent()) return false;
-  if (arrival_ != nullptr)
-    return !arrival_->must_hold() || reactor_.now() - opened_arrival_ >= time_to_place;
-  // Acks are read even when messages are not, since they may be what frees the receiver.
-  return !inbound_.is_in_message_head() || receiver_.admits(link_);
+  if (arrival_ != nullptr) {
+    return unmatched_ || !arrival_->must_hold() ||
+           reactor_.now() - opened_arrival_ >= time_to_place;
+  }
+  // Acks and answers are read even when requests are not: they may be what frees the receiver.
+  return !inbound_.is_in_request_head() || receiver_.admits(link_);
 }
 
 bool Connection::serve() {
@@ -101,7 +107,7 @@ Connection::Reading Connection::read() {
   MutableBytes buffer = reactor_.read_buffer;
   const std::size_t unplaced = inbound_.payload_left() - place.size();
   if (!receiver_.admits(link_)) {
-    buffer = buffer.first(std::min(buffer.size(), unplaced + FramePrefix::size));
+    buffer = buffer.first(std::min(buffer.size(), unplaced + inbound_.cautious_step()));
   } else if (inbound_.payload_size() >= large_payload && unplaced == 0) {
     buffer = buffer.first(inbound_.head_size());
   }
@@ -136,7 +142,18 @@ void Connection::on_open(const lnet::Header& header) {
   link_.count_received(lnet::min_record_size + header.payload_size());
   opened_arrival_ = reactor_.now();
   arrival_ = &receiver_.open(link_, header.payload_size());
-  arrival_->set_header(header);
+  unmatched_.reset();
+  if (header.payload_size() <= matched_when_whole || (header.is_request() && header.portal == 0)) {
+    unmatched_ = header;
+  } else {
+    arrival_->set_header(header);
+  }
+}
+
+void Connection::on_end() {
+  lnet::Arrival& arrival = *std::exchange(arrival_, nullptr);
+  if (unmatched_) arrival.set_header(*unmatched_);
+  arrival.end(Status::ok);
 }
 
 Fault Connection::on_stray(const lnet::Addresses& addresses) {
@@ -196,7 +213,8 @@ void Connection::ask_tcp() {
   const Time now = reactor_.now();
   const std::optional<std::size_t> size = socket_.unacknowledged();
   if (size && !link_.station.is_silent() && outbound_.on_unacknowledged(*size)) {
-    last_progress_ = now;
+    // Later bytes that get through are no sign that an ack which is owed will ever come.
+    if (!outbound_.awaits_cookie()) last_progress_ = now;
     link_.note_life();
   }
   const bool in_conversation = now - last_read_ < ask_period_in_conversation;

@@ -43,7 +43,7 @@ class Connection final : private Watcher {
   void on_whole(const lnet::Header& header, Bytes payload);
   void on_open(const lnet::Header& header);
   void on_part(std::uint32_t offset, Bytes bytes) { arrival_->write(offset, bytes); }
-  void on_end() { std::exchange(arrival_, nullptr)->end(Status::ok); }
+  void on_end();
   Fault on_stray(const lnet::Addresses& addresses);
   bool on_ack(std::uint64_t cookie);
   bool on_ack_request(std::uint64_t cookie);
@@ -72,6 +72,7 @@ class Connection final : private Watcher {
   Inbound inbound_;
   Outbound outbound_;
   lnet::Arrival* arrival_ = nullptr;
+  std::optional<lnet::Header> unmatched_;  // of the arrival, if that is matched only at its end
   Time opened_arrival_{};
   Time last_read_;
   Time last_progress_;  // of what we send
