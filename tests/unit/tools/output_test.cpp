@@ -7,7 +7,8 @@ namespace railyard::tools {
 namespace {
 
 TEST(Yaml, KeepsOrderAndTypes) {
-  const Json value = Json::parse(R"({"most": 18446744073709551615, "rail": {"rate": 0.5, "up": true},
+  const Json value =
+      Json::parse(R"({"most": 18446744073709551615, "rail": {"rate": 0.5, "up": true},
                                      "none": [], "nids": ["10.0.0.1@tcp", "0@lo"]})");
   EXPECT_EQ(to_yaml(value),
             "most: 18446744073709551615\n"
