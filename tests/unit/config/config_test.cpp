@@ -57,7 +57,7 @@ std::string net_with(std::string_view driver, std::string_view interfaces) {
 }
 
 std::string dpdk_port_with(std::string_view keys) {
-  return net_with("dpdk", fmt::format("{{ device = 'net_ring0', {} }}", keys));
+  return net_with("dpdk", fmt::format("{{ device = 'net_ring0,pair=a', {} }}", keys));
 }
 
 struct Refusal {

@@ -129,9 +129,11 @@ TEST_F(DmaFence, APortThatFreesNothingIsReportedAsStuck) {
   ASSERT_TRUE(device.restart());
   while (device.free_oldest()) continue;  // as a NIC's driver does when it stops
   EXPECT_TRUE(wire->has_passed(fence));
+  turn();  // sends the fillers that the stuck port had refused
+  const std::size_t fillers = device.held();
   lend();
   turn();
-  EXPECT_EQ(device.held(), 1U);
+  EXPECT_EQ(device.held(), fillers + 1);
 }
 
 }  // namespace
