@@ -193,7 +193,7 @@ std::optional<Violation> first_violation(const Config& config) {
 Result<> validate(const Config& config) {
   const std::optional<Violation> violation = first_violation(config);
   if (!violation) return {};
-  return blame(config, violation->setting, {violation->cause});
+  return failure("{}: {}", violation->setting, violation->cause);
 }
 
 tl::unexpected<Error> blame(const Config& config, const std::string& setting, const Error& error) {

@@ -246,7 +246,7 @@ TEST(Refusals, PastALimit) {
   std::string ports;
   for (unsigned i = 1; i <= max_nids_per_node + 1; ++i) {
     nids += fmt::format("'10.0.0.{}',", i);
-    ports += fmt::format("{{ device = 'net_ring{0}', address = '10.0.0.{0}/8' }},\n", i);
+    ports += fmt::format("{{ device = 'net_null{0}', address = '10.0.0.{0}/8' }},\n", i);
   }
   expect_refused({
       {fmt::format("[node]\ncontrol = '{:x<108}'", ""), 2, "the limit is 107"},
