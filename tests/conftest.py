@@ -39,7 +39,8 @@ class Stranger:
     options: dict  # For subprocess.
 
     def give(self, path):
-        os.chown(path, NOBODY, NOBODY)
+        if "user" in self.options:
+            os.chown(path, NOBODY, NOBODY)
 
 
 @pytest.fixture
@@ -47,11 +48,12 @@ def stranger(network):
     programs, home = temporary_folder(network), temporary_folder(network)
     programs.chmod(0o755)
     environment = dict.fromkeys(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"], str(home))
+    nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     made = Stranger(
         home,
         Path(shutil.copy(RAILYARD, programs)),
         Path(shutil.copy(RAILCTL, programs)),
-        {"user": NOBODY, "group": NOBODY, "extra_groups": [], "env": environment},
+        {**nobody, "env": environment},
     )
     made.give(home)
     return made

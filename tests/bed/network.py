@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
+from unittest import SkipTest
 
 Argument = str | int | os.PathLike[str]
 
@@ -51,6 +52,8 @@ class Network(ExitStack):
         return self
 
     def namespace(self, label: str) -> Namespace:
+        if os.geteuid() != 0:
+            raise SkipTest("making a network namespace needs root")
         name = f"ry-{label}-{secrets.token_hex(4)}"
         run("ip", "netns", "add", name)
         self.callback(run, "ip", "netns", "delete", name)

@@ -145,6 +145,7 @@ def test_a_bench_holds_nobody_up_and_ends_with_its_client(pair):
     wait_until("the traffic to stop", is_quiet, interval=0.1)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="becoming another user needs root")
 def test_the_socket_is_private_whatever_the_umask(network, stranger):
     node = memif_pair(network).a.start(umask=0)
     assert stat.S_IMODE(node.socket.stat().st_mode) == 0o600
