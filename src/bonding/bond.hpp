@@ -136,6 +136,7 @@ class Bond : public cpt::Link<Hub> {
   bool was_used_ = false;                   // since the last redial
   std::uint32_t redials_ = 0;
   std::uint64_t session_;
+  Time restart_found_at_{};  // by a plain rail
   std::uint64_t remote_inflow_ = 0;
   cpt::Timer redial_timer_{[this] { redial(); }};
 };

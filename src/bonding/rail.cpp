@@ -26,6 +26,7 @@ void Rail::set_up(std::uint64_t remote_inflow) {
   remote_inflow_ = remote_inflow;
   if (std::exchange(state_, RailState::up) == RailState::down) {
     ++connection_;
+    connected_at_ = bond_->hub().now();
     bond_->on_connect(*this);
   }
   bond_->on_state_change(*this);
@@ -36,9 +37,10 @@ void Rail::set_suspect() {
   bond_->on_state_change(*this);
 }
 
-// If another rail works, the bond knew already, and its requests are to the new peer.
+// Each rail finds the same restart. After the first has, the bond's requests are to the new peer.
 void Rail::report_restart() {
-  if (bond_->has_working_rail()) return;
+  if (connected_at_ < bond_->restart_found_at_) return;
+  bond_->restart_found_at_ = bond_->hub().now();
   bond_->hub().peer_restarts.add();
   bond_->on_peer_restart();
 }

@@ -119,6 +119,7 @@ class Rail : public cpt::Link<Inflow> {
   Duration round_trip_{};
   RateMeter rate_;
   Time last_used_{};
+  Time connected_at_{};
   std::uint64_t bytes_sent_ = 0;
   std::uint64_t bytes_received_ = 0;
   Nid local_;

@@ -26,10 +26,12 @@ def assert_bulk_works(mixed):
         assert report["delivered"] == report["sent"] > 0
 
 
-def assert_stock_can_drive(mixed):
+def assert_stock_can_drive(mixed, after_a_kill=False):
     with Session(mixed.stock, mixed.stock_nids[:1], mixed.railyard_nids[:1]) as session:
+        # Stock's count of RPC errors outlives sessions, so it has those of a client that died.
+        earlier = session.errors().rpc if after_a_kill else 0
         assert session.run("write", seconds=2, size=256 << 10).sent_mib > 0
-        assert session.errors() == Errors()
+        assert session.errors() == Errors(rpc=earlier)
 
 
 def wait_for_bulk(mixed):
@@ -110,7 +112,7 @@ def test_railyard_restarts_under_load(mixed):
     for port in mixed.ports:
         port.repair()
     assert_bulk_works(mixed)
-    assert_stock_can_drive(mixed)
+    assert_stock_can_drive(mixed, after_a_kill=True)
     assert not faults(mixed.railyard)
 
 
